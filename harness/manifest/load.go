@@ -1,0 +1,113 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+)
+
+// Load reads the objects at each path, in order. A path is one of:
+//
+//   - a file;
+//   - a kustomization, or a folder with one, which is built in process with plugins off;
+//   - any other folder, whose *.yaml, *.yml and *.json files are read in the
+//     order of their names. Hidden files and subfolders are left out, and a
+//     folder with no such file is an error.
+func Load(paths ...string) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, path := range paths {
+		loaded, err := load(path)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, loaded...)
+	}
+	return objects, nil
+}
+
+func load(path string) ([]*unstructured.Unstructured, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return loadFolder(path)
+	case isKustomization(info.Name()):
+		return kustomize(filepath.Dir(path))
+	}
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+func loadFolder(dir string) ([]*unstructured.Unstructured, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case entry.IsDir() || strings.HasPrefix(name, "."):
+		case isKustomization(name):
+			return kustomize(dir)
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s: no kustomization and no .yaml, .yml or .json file in this folder", dir)
+	}
+	return Load(files...)
+}
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// kustomizeLock serialises builds, because kustomize keeps its schema in package variables.
+var kustomizeLock sync.Mutex
+
+func kustomize(dir string) ([]*unstructured.Unstructured, error) {
+	kustomizeLock.Lock()
+	defer kustomizeLock.Unlock()
+
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(boundedDisk{filesys.MakeFsOnDisk()}, dir)
+	if err != nil {
+		return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
+	}
+	var objects []*unstructured.Unstructured
+	for _, resource := range resources.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
+		}
+		parsed, err := Parse(fmt.Sprintf("%s (%s)", dir, resource.CurId()), data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, parsed...)
+	}
+	return objects, nil
+}
+
+// boundedDisk holds the files that kustomize reads to MaxFileSize.
+type boundedDisk struct{ filesys.FileSystem }
+
+func (d boundedDisk) ReadFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > MaxFileSize {
+		return nil, tooLarge(path)
+	}
+	return d.FileSystem.ReadFile(path)
+}

@@ -1,0 +1,116 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Parse decodes a stream of YAML documents, or JSON, into objects. It skips
+// empty documents and replaces a List by its items. Name is used in errors.
+func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
+	if len(data) > MaxFileSize {
+		return nil, tooLarge(name)
+	}
+	parser := parser{name: name, aliasBudget: MaxAliasedBytes}
+	decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data)))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return parser.objects, nil
+		}
+		if err != nil {
+			return nil, syntaxError(name, err)
+		}
+		for _, root := range document.Content {
+			value, err := parser.value(root, 0, false)
+			if err != nil {
+				return nil, err
+			}
+			if err := parser.add(root, value); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+type parser struct {
+	name        string
+	aliasBudget int
+	objects     []*unstructured.Unstructured
+}
+
+func (p *parser) errorAt(node *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", p.name, node.Line, fmt.Sprintf(format, args...))
+}
+
+// add keeps the objects in value, which was decoded from node.
+func (p *parser) add(node *yaml.Node, value any) error {
+	if value == nil {
+		return nil
+	}
+	content, ok := value.(map[string]any)
+	if !ok {
+		return p.errorAt(node, "expected an object with apiVersion, kind and metadata")
+	}
+	object := &unstructured.Unstructured{Object: content}
+	if items, ok := content["items"].([]any); ok && strings.HasSuffix(object.GetKind(), "List") {
+		for i, item := range items {
+			if err := p.add(itemNode(node, i), item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+
+	_, versionErr := schema.ParseGroupVersion(object.GetAPIVersion())
+	switch {
+	case object.GetKind() == "List" && content["items"] == nil:
+		return nil
+	case object.GetAPIVersion() == "":
+		return p.errorAt(node, "apiVersion is missing or is not a string")
+	case versionErr != nil:
+		return p.errorAt(node, "apiVersion is neither VERSION nor GROUP/VERSION")
+	case object.GetKind() == "":
+		return p.errorAt(node, "kind is missing or is not a string")
+	case object.GetName() == "" && object.GetGenerateName() == "":
+		return p.errorAt(node, "metadata.name is missing or is not a string")
+	}
+	p.objects = append(p.objects, object)
+	return nil
+}
+
+// itemNode returns the node of a list's item, or the list itself when the items come from an alias.
+func itemNode(list *yaml.Node, index int) *yaml.Node {
+	for i := 0; i+1 < len(list.Content); i += 2 {
+		if items := list.Content[i+1]; list.Content[i].Value == "items" && index < len(items.Content) {
+			return items.Content[index]
+		}
+	}
+	return list
+}
+
+var (
+	syntaxPosition = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	// An unquoted value that starts with * reads as an anchor's name.
+	anchorName = regexp.MustCompile(`anchor '.*'`)
+)
+
+func syntaxError(name string, err error) error {
+	message := anchorName.ReplaceAllString(err.Error(), "anchor")
+	if match := syntaxPosition.FindStringSubmatch(message); match != nil {
+		message = message[len(match[0]):]
+		if match[1] != "" {
+			name += ":" + match[1]
+		}
+	}
+	return fmt.Errorf("%s: invalid YAML: %s", name, message)
+}
