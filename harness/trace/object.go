@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Ref names an object.
+type Ref struct {
+	Group     string `json:"group,omitzero"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitzero"`
+	Name      string `json:"name,omitzero"`
+}
+
+// String returns Kind/name or Kind/namespace/name.
+func (r Ref) String() string {
+	text := r.Kind
+	if r.Namespace != "" {
+		text += "/" + r.Namespace
+	}
+	if r.Name != "" {
+		text += "/" + r.Name
+	}
+	return text
+}
+
+// Compare orders references by kind, namespace, name and group.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(
+		cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Namespace, other.Namespace),
+		cmp.Compare(r.Name, other.Name), cmp.Compare(r.Group, other.Group),
+	)
+}
+
+// CRD returns the reference to the CustomResourceDefinition of that name.
+func CRD(name string) Ref {
+	return Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: name}
+}
+
+// IsCRD reports whether r names a CustomResourceDefinition.
+func (r Ref) IsCRD() bool { return r == CRD(r.Name) }
+
+// Is reports whether r is of that group and kind.
+func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group == group }
+
+// OrderSuffix ends the path of a pseudo-field that changes when a list is only reordered.
+const OrderSuffix = " (order)"
+
+// Field is one leaf of an object, before and after a change.
+type Field struct {
+	// Path looks like spec.containers[main].image or metadata.labels[a.io/b].
+	Path string `json:"path"`
+	// From and To are JSON texts, or empty where the field is absent. Long values end in a digest,
+	// and secret ones are replaced by one.
+	From string `json:"from,omitzero"`
+	To   string `json:"to,omitzero"`
+	// Inside holds the first differences within a CRD's schema, which is one leaf; Differing counts all.
+	Inside    []Field `json:"inside,omitempty"`
+	Differing int     `json:"differing,omitzero"`
+}
+
+// Under reports whether path is parent or lies below it.
+func Under(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (rest == "" || strings.ContainsRune(".[ ", rune(rest[0])))
+}
+
+// Show returns a field's value for people to read.
+func Show(value string) string {
+	switch {
+	case value == "":
+		return "(absent)"
+	case value[0] == '"' && value != `""`:
+		return gjson.Parse(value).String()
+	default:
+		return value
+	}
+}
+
+// The field managers of settle itself.
+const (
+	// Manager writes on behalf of a scenario.
+	Manager = "settle"
+	// ControllerManager is the garbage collector and the stand-ins.
+	ControllerManager = "settle-control-plane"
+)
+
+// ControlPlane reports whether a field manager belongs to Kubernetes or to a stand-in for it.
+func ControlPlane(writer string) bool {
+	switch writer {
+	case ControllerManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm",
+		"clusterrole-aggregation-controller", "api-priority-and-fairness-config-consumer-v1",
+		"api-priority-and-fairness-config-producer-v1", "service-ca-operator":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,152 @@
+package verdict
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// Finding is one cause of unrest or loss.
+type Finding struct {
+	Class  trace.Class `json:"class"`
+	Object trace.Ref   `json:"object"`
+	// Fingerprint is equal for one cause in any run, whatever the random names.
+	Fingerprint string `json:"fingerprint"`
+	// Summary says what happened to the object, as in "changed 7 times in 5.8s".
+	Summary string `json:"summary"`
+	// Step is the step that began it, and At its time in the trace.
+	Step   string        `json:"step,omitzero"`
+	At     time.Duration `json:"at,omitzero"`
+	Fields []FieldValues `json:"fields,omitempty"`
+	// Writers are field managers; Controllers are those that were busy or failing.
+	Writers     []string `json:"writers,omitempty"`
+	Controllers []string `json:"controllers,omitempty"`
+	// Period is the mean time between the changes of a loop.
+	Period time.Duration `json:"period,omitzero"`
+	// Evidence holds the API server's messages, warning Events and log lines.
+	Evidence []string `json:"evidence,omitempty"`
+	// Fix is a line on the usual remedy.
+	Fix string `json:"fix"`
+	// Routes holds the two routes, as step texts, of a finding made by comparing end states.
+	Routes [][]string `json:"routes,omitempty"`
+	// Known says why the finding does not fail the run; it is empty if it does.
+	Known Known `json:"known,omitzero"`
+}
+
+// FieldValues is a field and the values that it took.
+type FieldValues struct {
+	Path string `json:"path"`
+	// Values are ready to show. They alternate in a fight, follow each other in churn, and are
+	// one per route, or the expected and the found one, elsewhere.
+	Values []string `json:"values,omitempty"`
+	// Note stands in for values too large to show, as in "41 fields differ".
+	Note string `json:"note,omitzero"`
+}
+
+// Known is the reason for masking a finding.
+type Known struct {
+	Source Source `json:"source"`
+	Reason string `json:"reason,omitzero"`
+}
+
+// Source is where a finding is known from.
+type Source string
+
+// The sources of known findings.
+const (
+	Accepted   Source = "accepted"
+	InBaseline Source = "baseline"
+	// Repeated is a finding that an earlier scenario of this run has reported.
+	Repeated Source = "repeated"
+)
+
+// Fails reports whether the finding fails a run.
+func (f Finding) Fails() bool { return f.Known.Source == "" }
+
+var fixes = map[trace.Class]string{
+	trace.Fight:           "give each field one owner, or have all writers apply one merged definition",
+	trace.Churn:           "write only when the meaning changes: no timestamps, request ids or map order in what is stored",
+	trace.NotIdempotent:   "compute the same object on every pass, and keep generated values once they exist",
+	trace.RecreateLoop:    "compare with what the API server stores, update in place, and do nothing for an owner being deleted",
+	trace.WriteStorm:      "compare with the defaulted form before writing, and requeue only for a reason",
+	trace.RejectedWrite:   "correct the object or the permission; a retry will be refused in the same way",
+	trace.UnboundedGrowth: "give children fixed names, or look for the existing one before creating another",
+	trace.OverBudget:      "make fewer, fuller writes, or raise the bound if this much is intended",
+	trace.NotReady:        "read the operator's log for the error that it keeps meeting",
+	trace.OrderDependence: "derive the object from the set of installed components, not from who came first or last",
+	trace.DataLoss:        "never delete or narrow a CRD that holds users' objects, and leave what is unmanaged alone",
+	trace.Leak:            "set an owner reference of matching scope, or delete the object on uninstall",
+	trace.StuckDeletion:   "let the finalizer finish when what it needs is gone or never came up",
+	trace.BrokenCRD:       "serve the conversion webhook that the CRD names, and keep every stored version",
+	trace.StaleDefault:    "compute defaults on each pass instead of storing them in the spec",
+	trace.UserValueLost:   "remove a value only when it is known to be a default, and patch only your own fields",
+}
+
+func newFinding(class trace.Class, object trace.Ref, format string, args ...any) Finding {
+	return Finding{
+		Class: class, Object: object, Fingerprint: fingerprint(class, object),
+		Summary: fmt.Sprintf(format, args...), Fix: fixes[class],
+	}
+}
+
+func fingerprint(class trace.Class, object trace.Ref) string {
+	object = stable(object)
+	return fmt.Sprintf("%s-%012x", class, xxhash.Sum64String(object.Group+"/"+object.String())>>16)
+}
+
+// randomPart matches a part of a name that was generated: Kubernetes' own suffixes, which have
+// no vowels, and UUIDs, hashes and counters of seconds.
+var randomPart = regexp.MustCompile(
+	`-([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|[bcdfghjklmnpqrstvwxz2456789]{5,10})\b`)
+
+// stable replaces the generated parts of a name with *.
+func stable(object trace.Ref) trace.Ref {
+	if strings.Contains(object.Name, "-") && !object.IsCRD() {
+		object.Name = randomPart.ReplaceAllLiteralString(object.Name, "-*")
+	}
+	return object
+}
+
+// outranks maps a class to the one that explains it on the same object.
+var outranks = map[trace.Class]trace.Class{trace.NotIdempotent: trace.OrderDependence}
+
+// Distinct keeps one finding for each cause, in order of first appearance. A finding that fails
+// the run is preferred to a masked one.
+func Distinct(findings []Finding) []Finding {
+	var distinct []Finding
+	index := map[string]int{}
+	for _, f := range findings {
+		if i, ok := index[f.Fingerprint]; !ok {
+			index[f.Fingerprint] = len(distinct)
+			distinct = append(distinct, f)
+		} else if f.Fails() && !distinct[i].Fails() {
+			distinct[i] = f
+		}
+	}
+	return slices.DeleteFunc(distinct, func(f Finding) bool {
+		above, ok := outranks[f.Class]
+		_, found := index[fingerprint(above, f.Object)]
+		return ok && found
+	})
+}
+
+// brief rounds a duration for a sentence.
+func brief(d time.Duration) time.Duration {
+	if d < time.Second {
+		return d.Round(time.Millisecond)
+	}
+	return d.Round(100 * time.Millisecond)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,84 @@
+package verdict
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// masks decides which findings are known.
+type masks struct {
+	accept   []acceptance
+	baseline []string
+}
+
+type acceptance struct {
+	trace.Accept
+
+	object, field *regexp.Regexp
+}
+
+func newAcceptance(a trace.Accept) acceptance {
+	pattern := func(text, tail string) *regexp.Regexp {
+		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")), `\*`, ".*") + tail)
+	}
+	return acceptance{Accept: a, object: pattern(a.Object, "$"), field: pattern(a.Field, `($|[.\[ ])`)}
+}
+
+func newMasks(header *trace.Header) masks {
+	m := masks{baseline: header.Baseline}
+	for _, a := range header.Accept {
+		if !Expired(a, header.Started) {
+			m.accept = append(m.accept, newAcceptance(a))
+		}
+	}
+	return m
+}
+
+func (a acceptance) names(f Finding) bool {
+	return (a.Class == f.Class || a.Class == outranks[f.Class]) && a.object.MatchString(f.Object.String())
+}
+
+func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(field.Path) }
+
+// known says why f is masked. Entries that name a field mask it only if together they cover all
+// of its fields.
+func (m masks) known(f Finding, repeated []string) Known {
+	left := slices.Clone(f.Fields)
+	for _, a := range m.accept {
+		if !a.names(f) {
+			continue
+		}
+		left = slices.DeleteFunc(left, a.covers)
+		if a.Field == "" || len(left) == 0 && len(f.Fields) > 0 {
+			return Known{Source: Accepted, Reason: a.Reason}
+		}
+	}
+	among := func(fingerprints []string) bool {
+		above, ok := outranks[f.Class]
+		return slices.Contains(fingerprints, f.Fingerprint) || ok && slices.Contains(fingerprints, fingerprint(above, f.Object))
+	}
+	switch {
+	case among(m.baseline):
+		return Known{Source: InBaseline}
+	case among(repeated):
+		return Known{Source: Repeated}
+	}
+	return Known{}
+}
+
+// Expired reports whether an accept entry's last day was over at the given time.
+func Expired(a trace.Accept, at time.Time) bool {
+	return !a.Expires.IsZero() && !at.Before(a.Expires.AddDate(0, 0, 1))
+}
+
+// Stale reports whether an accept entry applies to none of the findings.
+func Stale(a trace.Accept, findings []Finding) bool {
+	entry := newAcceptance(a)
+	return !slices.ContainsFunc(findings, func(f Finding) bool {
+		return entry.names(f) && (a.Field == "" || slices.ContainsFunc(f.Fields, entry.covers))
+	})
+}
