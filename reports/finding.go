@@ -1,0 +1,233 @@
+package reports
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+)
+
+// What a failure block shows, so that the cause stays on one screen.
+const (
+	maxFields      = 6
+	maxValues      = 4
+	maxValueLength = 72
+	maxEvidence    = 6
+	// Longer paths and values than these do not widen their column.
+	pathColumn  = 56
+	valueColumn = 16
+)
+
+// FormatFinding returns the diagnosis of a finding as a block of plain lines, safe for a terminal,
+// with no line break at its end.
+func FormatFinding(f verdict.Finding) string {
+	label := "FAIL"
+	if !f.Fails() {
+		label = "KNOWN"
+	}
+	lines := []string{fmt.Sprintf("%-5s %s", label, title(f)), story(f)}
+	for _, line := range fieldLines(f) {
+		lines = append(lines, "  "+line)
+	}
+	for i, route := range f.Routes {
+		lines = append(lines, fmt.Sprintf("route %d: %s", i+1, clip(Text(strings.Join(route, "; ")), maxLine)))
+	}
+	if who := culprits(f); who != "" {
+		lines = append(lines, who)
+	}
+	for _, line := range textLines(strings.Join(f.Evidence, "\n"), maxEvidence) {
+		lines = append(lines, "| "+line)
+	}
+	if !f.Fails() {
+		lines = append(lines, excuse(f.Known))
+	}
+	if f.Fix != "" {
+		lines = append(lines, "fix: "+Text(f.Fix))
+	}
+	return margined(lines)
+}
+
+func title(f verdict.Finding) string {
+	return strings.TrimSpace(Text(string(f.Class) + "  " + f.Object.String()))
+}
+
+func story(f verdict.Finding) string {
+	summary := clip(Text(f.Summary), maxLine)
+	if f.Step == "" {
+		return summary
+	}
+	return summary + `, since "` + clip(Text(f.Step), maxLine) + `"`
+}
+
+func excuse(k verdict.Known) string {
+	switch k.Source {
+	case verdict.Accepted:
+		return "accepted: " + Text(k.Reason)
+	case verdict.InBaseline:
+		return "also in the baseline"
+	case verdict.Repeated:
+		return "reported by an earlier scenario"
+	}
+	return Text(string(k.Source))
+}
+
+func culprits(f verdict.Finding) string {
+	var parts []string
+	switch {
+	case f.Class == trace.Fight && len(f.Writers) == 1:
+		parts = append(parts, "both sides write as "+f.Writers[0])
+	case len(f.Writers) > 0:
+		parts = append(parts, "written by "+strings.Join(f.Writers, ", "))
+	}
+	if len(f.Controllers) > 0 {
+		state := "busy"
+		if f.Class == trace.NotReady || f.Class == trace.RejectedWrite {
+			state = "failing"
+		}
+		parts = append(parts, state+" controllers: "+strings.Join(f.Controllers, ", "))
+	}
+	if f.Period > 0 {
+		parts = append(parts, "about every "+brief(f.Period))
+	}
+	return clip(Text(strings.Join(parts, "; ")), maxLine)
+}
+
+// telling ranks a path: labels and annotations tend to name who wrote, and a status only follows.
+func telling(field verdict.FieldValues) int {
+	switch path := field.Path; {
+	case strings.HasSuffix(path, trace.OrderSuffix):
+		return 5
+	case trace.Under(path, "status"):
+		return 4
+	case trace.Under(path, "metadata.labels"):
+		return 0
+	case trace.Under(path, "metadata.annotations"):
+		return 1
+	case field.Note != "":
+		return 2
+	}
+	return 3
+}
+
+// mostTelling returns the fields to show. Each rank gets a line before any gets a second, so that
+// many labels cannot crowd out the spec.
+func mostTelling(fields []verdict.FieldValues) []verdict.FieldValues {
+	byRank := func(a, b verdict.FieldValues) int { return telling(a) - telling(b) }
+	sorted := slices.SortedStableFunc(slices.Values(fields), byRank)
+	if len(sorted) <= maxFields+1 {
+		return sorted
+	}
+	var firsts, others []verdict.FieldValues
+	for i, field := range sorted {
+		if i == 0 || byRank(sorted[i-1], field) != 0 {
+			firsts = append(firsts, field)
+		} else {
+			others = append(others, field)
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(slices.Concat(firsts, others)[:maxFields]), byRank)
+}
+
+func fieldLines(f verdict.Finding) []string {
+	fields := mostTelling(f.Fields)
+	paths, values := make([]string, len(fields)), make([][]string, len(fields))
+	pathWidth, valueWidth := 0, 0
+	for i, field := range fields {
+		paths[i], values[i] = clip(Text(shortPath(field.Path)), maxLine), shortValues(field.Values)
+		if width := utf8.RuneCountInString(paths[i]); width <= pathColumn {
+			pathWidth = max(pathWidth, width)
+		}
+		if len(values[i]) > 1 && utf8.RuneCountInString(values[i][0]) <= valueColumn {
+			valueWidth = max(valueWidth, utf8.RuneCountInString(values[i][0]))
+		}
+	}
+	var lines []string
+	for i, field := range fields {
+		shown := strings.TrimSpace(joinValues(f, values[i], valueWidth) + "  " + clip(Text(field.Note), maxLine))
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-*s  %s", pathWidth, paths[i], shown), " "))
+	}
+	if rest := len(f.Fields) - len(fields); rest > 0 {
+		lines = append(lines, "and "+count(rest, "more field"))
+	}
+	return lines
+}
+
+func shortPath(path string) string {
+	if trace.Under(path, "metadata.labels") || trace.Under(path, "metadata.annotations") {
+		return strings.TrimPrefix(path, "metadata.")
+	}
+	return path
+}
+
+// shortValues cuts long values so that the place where they first differ stays in view.
+func shortValues(values []string) []string {
+	const context = 20
+	var texts [][]rune
+	longest := 0
+	for _, value := range values[:min(len(values), maxValues)] {
+		texts = append(texts, []rune(Text(value)))
+		longest = max(longest, len(texts[len(texts)-1]))
+	}
+	shared := 0
+	for len(texts) > 1 && !slices.ContainsFunc(texts, func(t []rune) bool { return shared >= len(t) || t[shared] != texts[0][shared] }) {
+		shared++
+	}
+	var short []string
+	for _, text := range texts {
+		value := string(text)
+		if longest > maxValueLength && shared > 2*context {
+			value = "..." + string(text[shared-context:])
+		}
+		short = append(short, clip(value, maxValueLength))
+	}
+	if len(values) > maxValues {
+		short = append(short, "...")
+	}
+	return short
+}
+
+func joinValues(f verdict.Finding, values []string, width int) string {
+	if len(values) < 2 {
+		return strings.Join(values, "")
+	}
+	stated := f.Class == trace.StaleDefault || f.Class == trace.UserValueLost || f.Class == trace.DataLoss
+	separator := " -> "
+	switch {
+	case f.Class == trace.Fight:
+		separator = " <-> "
+	case f.Class == trace.OrderDependence || len(f.Routes) > 0:
+		separator = " vs "
+	case stated && len(values) == 2:
+		return fmt.Sprintf("expected %s, found %s", values[0], values[1])
+	}
+	return fmt.Sprintf("%-*s", width, values[0]) + separator + strings.Join(values[1:], separator)
+}
+
+// rerun returns the command that shows a finding again, or nothing if it has no feature.
+func (r *Report) rerun(f Finding, dir string) string {
+	if f.Feature == "" {
+		return ""
+	}
+	feature := filepath.Join(dir, filepath.FromSlash(f.Feature))
+	if strings.HasPrefix(feature, "-") {
+		feature = "./" + feature
+	}
+	return Text(shellescape.QuoteCommand(append([]string{"settle", "run", feature}, r.RerunFlags...)))
+}
+
+// block is a finding's diagnosis with the way to see it again.
+func (r *Report) block(f Finding, dir string) string {
+	lines := []string{FormatFinding(f.Finding)}
+	if command := r.rerun(f, dir); command != "" {
+		lines = append(lines, "rerun: "+command)
+	} else if f.Scenario != "" && r.Command != "watch" {
+		lines = append(lines, "scenario: "+Text(f.Scenario))
+	}
+	return margined(lines)
+}

@@ -1,0 +1,121 @@
+package reports
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/settle-harness/settle/harness/verdict"
+)
+
+// Gate is the comparison of a run with its baseline. A shard is compared on its own scenarios.
+type Gate struct {
+	// Fixed holds the baseline's findings that this run looked for and did not meet.
+	Fixed []Finding `json:"fixed,omitempty"`
+	// Rises fail the run. Compared counts the steps whose changes could be compared.
+	Rises    []Rise `json:"rises,omitempty"`
+	Compared int    `json:"compared"`
+	// Lost holds the transitions that only the baseline checked. LessCoverage means that new ones
+	// do not make up for them, which leaves the run inconclusive.
+	Lost         []string `json:"lost,omitempty"`
+	LessCoverage bool     `json:"lessCoverage,omitzero"`
+}
+
+// explains reports whether a is the same cause as b, or outranks it.
+func explains(a, b verdict.Finding) bool {
+	if a.Fingerprint == b.Fingerprint {
+		return true
+	}
+	if a.Class == b.Class || a.Object.Kind != b.Object.Kind {
+		return false
+	}
+	left := verdict.Distinct([]verdict.Finding{a, b})
+	return len(left) == 1 && left[0].Fingerprint == a.Fingerprint
+}
+
+// mask makes the baseline's findings known, and no others known through a baseline.
+func (r *Report) mask(baseline *Report) {
+	apply := func(f *verdict.Finding) {
+		had := slices.ContainsFunc(baseline.Findings, func(old Finding) bool { return explains(old.Finding, *f) })
+		switch {
+		case f.Known.Source == verdict.Accepted:
+		case had:
+			f.Known = verdict.Known{Source: verdict.InBaseline}
+		case f.Known.Source == verdict.InBaseline:
+			f.Known = verdict.Known{}
+		}
+	}
+	for i := range r.Findings {
+		apply(&r.Findings[i].Finding)
+	}
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		failed := len(s.Failing()) > 0
+		s.Findings = slices.Clone(s.Findings)
+		for j := range s.Findings {
+			apply(&s.Findings[j])
+		}
+		switch {
+		case len(s.Failing()) > 0:
+			s.Status = verdict.Fail
+		case !failed || s.Failure != "":
+		case s.Doubt != "" || s.Aborted != "":
+			s.Status = verdict.Inconclusive
+		default:
+			s.Status = verdict.Pass
+		}
+	}
+}
+
+// identity is equal for one scenario in two runs, even if it has moved in its file.
+func (s *Scenario) identity() string {
+	parts := []string{s.Feature, s.Name}
+	for _, line := range s.Lines {
+		parts = append(parts, line.Text)
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (r *Report) compare(baseline *Report) *Gate {
+	ends := map[string]verdict.Status{}
+	for _, s := range r.Scenarios {
+		ends[s.identity()] = worse(ends[s.identity()], s.Status)
+	}
+	var expected []string
+	// For a finding whose scenarios ran here too: whether one of them ran to its end.
+	retried := map[string]bool{}
+	for _, old := range baseline.Scenarios {
+		end, ran := ends[old.identity()]
+		if ran || !r.Shard.partial() {
+			expected = append(expected, old.transitions()...)
+		}
+		for _, f := range old.Findings {
+			if ran {
+				retried[f.Fingerprint] = retried[f.Fingerprint] || end == verdict.Pass
+			}
+		}
+	}
+	if !r.Shard.partial() {
+		expected = append(expected, baseline.Coverage.Checked...)
+	}
+	expected = sortedSet(expected)
+
+	g := &Gate{Lost: without(expected, r.Coverage.Checked)}
+	stillPlanned := len(without(g.Lost, r.Coverage.Planned)) < len(g.Lost)
+	g.LessCoverage = len(g.Lost) > 0 && (r.Shard.partial() || stillPlanned || r.Coverage.Transitions < len(expected))
+	g.Rises, g.Compared = rises(baseline, r)
+
+	thorough := !r.Shard.partial() && r.Error == "" && len(r.Scenarios) > 0 && !g.LessCoverage
+	for _, old := range baseline.Findings {
+		if passed, ran := retried[old.Fingerprint]; passed || !ran && thorough {
+			// Its files belong to the baseline's folder.
+			g.Fixed = append(g.Fixed, Finding{Finding: old.Finding, Scenario: old.Scenario})
+		}
+	}
+	return g
+}
+
+func (r *Report) stillHas(old Finding) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return explains(f.Finding, old.Finding) || explains(old.Finding, f.Finding)
+	})
+}

@@ -1,0 +1,162 @@
+// Package reports holds the result of a run and renders it for people and for CI.
+//
+// Fill in a [Report], or [Merge] the shards of a run, then call [Report.Conclude]. [Write] and
+// [Terminal] render the concluded report and decide nothing themselves.
+//
+// Names, values and messages come from a cluster and are not trusted: every output keeps them as
+// text. Secrets must have been removed before they reach a report or a trace.
+package reports
+
+import (
+	"slices"
+	"time"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+)
+
+// FormatVersion is the version of report.json that this release writes.
+const FormatVersion = 1
+
+// Report is the result of one run, or of one shard of it.
+type Report struct {
+	FormatVersion int            `json:"formatVersion"`
+	Status        verdict.Status `json:"status"`
+	// Version is settle's own.
+	Version string `json:"version,omitzero"`
+	// Command is run, explore, watch or check.
+	Command string         `json:"command,omitzero"`
+	Backend string         `json:"backend,omitzero"`
+	Profile string         `json:"profile,omitzero"`
+	Started time.Time      `json:"started"`
+	Took    time.Duration  `json:"took"`
+	Seed    int64          `json:"seed,omitzero"`
+	Shard   Shard          `json:"shard,omitzero"`
+	Bounds  trace.Bounds   `json:"bounds"`
+	Accept  []trace.Accept `json:"accept,omitempty"`
+	// RerunFlags are the arguments, unquoted, that a finding's feature needs to run as it did here.
+	RerunFlags []string `json:"rerunFlags,omitempty"`
+
+	// Error says how the environment failed.
+	Error string `json:"error,omitzero"`
+	// Doubts say why the run cannot pass. DerivedDoubts are those among them that
+	// [Report.Conclude] added, and that it replaces when it is called again.
+	Doubts        []string `json:"doubts,omitempty"`
+	DerivedDoubts []string `json:"derivedDoubts,omitempty"`
+	// Unchecked names the checks that could not be made.
+	Unchecked []string `json:"unchecked,omitempty"`
+
+	// Findings may hold duplicates until the report is concluded; then those that fail come first.
+	Findings []Finding `json:"findings"`
+	Coverage Coverage  `json:"coverage"`
+	// Gate is the comparison with a baseline, if there was one.
+	Gate  *Gate   `json:"gate,omitzero"`
+	Flaky []Flaky `json:"flaky,omitempty"`
+	// StaleAccept holds the accept entries that matched nothing; ExpiredAccept those past their day.
+	StaleAccept   []trace.Accept `json:"staleAccept,omitempty"`
+	ExpiredAccept []trace.Accept `json:"expiredAccept,omitempty"`
+
+	Scenarios []Scenario `json:"scenarios"`
+	// Traces are relative to the output folder, like every path in a report.
+	Traces []string `json:"traces,omitempty"`
+}
+
+// Shard says which part of a run a report covers. With a Count below 2 it covers all.
+type Shard struct {
+	// Index counts from 1.
+	Index int `json:"index,omitzero"`
+	Count int `json:"count,omitzero"`
+	// Plan is a digest of the whole work, equal across the shards of one run.
+	Plan string `json:"plan,omitzero"`
+}
+
+func (s Shard) partial() bool { return s.Count > 1 }
+
+// Finding is a finding and where to look for it.
+type Finding struct {
+	verdict.Finding
+
+	// Scenario is the name of the scenario that showed it, and Trace the recording of that.
+	Scenario string `json:"scenario,omitzero"`
+	Trace    string `json:"trace,omitzero"`
+	// Feature is a Gherkin file that shows it again, if there is one.
+	Feature string `json:"feature,omitzero"`
+}
+
+// Scenario is the verdict on a scenario and the trace that holds it.
+type Scenario struct {
+	verdict.Scenario
+
+	Trace string `json:"trace,omitzero"`
+}
+
+// Coverage says which transitions, written as in "a+b>b+c", were judged.
+type Coverage struct {
+	// Transitions is the length of Checked.
+	Transitions int `json:"transitions"`
+	// Planned is an input: what exploration set out to check. Unchecked is what it did not reach.
+	Planned   []string `json:"planned,omitempty"`
+	Checked   []string `json:"checked,omitempty"`
+	Unchecked []string `json:"unchecked,omitempty"`
+	// Probes counts the forced reconciles that were judged.
+	Probes int `json:"probes"`
+}
+
+// Flaky is a scenario whose attempts did not all end alike.
+type Flaky struct {
+	Name string `json:"name"`
+	File string `json:"file,omitzero"`
+	Line int    `json:"line,omitzero"`
+	// Attempts holds how each attempt ended, in order.
+	Attempts []verdict.Status `json:"attempts"`
+}
+
+// Fingerprints returns the sorted fingerprints of all findings, known ones included. It returns
+// none for a nil report.
+func (r *Report) Fingerprints() []string {
+	if r == nil {
+		return nil
+	}
+	var fingerprints []string
+	for _, f := range r.Findings {
+		fingerprints = append(fingerprints, f.Fingerprint)
+	}
+	return sortedSet(fingerprints)
+}
+
+// Failing returns the findings that fail the run.
+func (r *Report) Failing() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.Fails() })
+}
+
+func sortedSet(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}
+
+// unique drops repeated items and keeps the order.
+func unique(items []string) []string {
+	seen := map[string]bool{}
+	var kept []string
+	for _, item := range items {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// without returns the items that are not among the others.
+func without(items, others []string) []string {
+	drop := make(map[string]bool, len(others))
+	for _, other := range others {
+		drop[other] = true
+	}
+	var kept []string
+	for _, item := range items {
+		if !drop[item] {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
