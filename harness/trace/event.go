@@ -139,10 +139,22 @@ type End struct {
 	Unawaited bool `json:"unawaited,omitzero"`
 }
 
+// Verb is what one of settle's own writes was for.
+type Verb string
+
+// The verbs of settle's own writes.
+const (
+	// VerbSwitch installs or uninstalls a component, by whatever request that takes.
+	VerbSwitch Verb = "switch"
+	VerbCreate Verb = "create"
+	VerbUpdate Verb = "update"
+	VerbDelete Verb = "delete"
+)
+
 // Write is one of settle's own writes.
 type Write struct {
-	Verb   string `json:"verb"`
-	Object Ref    `json:"object"`
+	Verb   Verb `json:"verb"`
+	Object Ref  `json:"object"`
 	// Awaited means that the operator is expected to reconcile because of it.
 	Awaited bool `json:"awaited,omitzero"`
 	// Plant marks a user's object that must survive from now on.

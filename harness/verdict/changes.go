@@ -1,0 +1,297 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// history is what the operator did to one object in one step.
+type history struct {
+	// changes counts all content changes; counted leaves out a status that is only progressing.
+	changes, counted int
+	// returns counts changes back to earlier content.
+	returns int
+	// drifts counts new statuses that nothing else in the cluster gave cause for.
+	drifts               int
+	creations, deletions int
+	beyondStatus         bool
+	first, last          time.Duration
+	longestGap           time.Duration
+	// content is a hash of the differences from the step's start, and contents all that it has been.
+	content  uint64
+	contents map[uint64]bool
+	paths    map[string]*pathHistory
+	writers  []string
+	reported bool
+}
+
+// pathHistory is the values that one field took.
+type pathHistory struct {
+	seen      map[string]bool
+	shown     []string
+	changes   int
+	differing int
+}
+
+const shownValues = 4
+
+func (p *pathHistory) add(value string) {
+	if !p.seen[value] && len(p.shown) < shownValues {
+		p.shown = append(p.shown, value)
+	}
+	p.seen[value] = true
+}
+
+// arrivals counts the new objects of one kind and namespace.
+type arrivals struct {
+	count       int
+	first, last time.Duration
+	// prefix is what the names since the bound was passed have in common.
+	prefix string
+	muted  bool
+}
+
+func (j *Judge) observeChange(c *trace.Change) {
+	o := j.world.apply(c, j.now)
+	if j.scenario == nil || o == nil || heartbeat(c) {
+		return
+	}
+	if c.Op == trace.Deleted {
+		j.forgetRefusals(c.Object)
+	}
+	step := j.step
+	if step == nil || c.Op == trace.Listed {
+		return
+	}
+	if c.Op == trace.Updated && len(c.Fields) == 0 {
+		if !trace.ControlPlane(c.Writer) && j.concerns(c.Object) {
+			j.repeat(c.Object, "update")
+		}
+		return
+	}
+	if !j.concerns(c.Object) {
+		return
+	}
+	step.lastStir = j.now
+	clear(step.repeats)
+	j.operator.stirred(j.now)
+
+	charged := !trace.ControlPlane(c.Writer) && c.Writer != trace.Manager
+	if c.Op == trace.Deleted {
+		charged = o.origin == byOperator
+	}
+	if j.isMuted(c) {
+		step.laps++
+		return
+	}
+	step.rested = false
+	if !charged {
+		if h := step.objects[c.Object]; h != nil && c.Op == trace.Updated {
+			h.remember(c.Fields)
+		}
+		step.lastObject = trace.Ref{}
+		return
+	}
+	j.charge(c, o)
+}
+
+// concerns reports whether the object is the operator's business. On a cluster of settle's own,
+// everything is.
+func (j *Judge) concerns(ref trace.Ref) bool {
+	return !j.shared || j.world.descends(ref, func(r trace.Ref) bool { return j.world.written[r] })
+}
+
+func (j *Judge) isMuted(c *trace.Change) bool {
+	if a := j.step.arrivals[kindOf(c.Object)]; a != nil && a.muted && strings.HasPrefix(c.Object.Name, a.prefix) {
+		return true
+	}
+	paths, ok := j.scenario.muted[c.Object]
+	if !ok || c.Op != trace.Updated {
+		return ok && len(paths) == 0
+	}
+	return !slices.ContainsFunc(c.Fields, func(f trace.Field) bool { return len(paths) > 0 && !paths[f.Path] })
+}
+
+func kindOf(ref trace.Ref) trace.Ref {
+	ref.Name = ""
+	return ref
+}
+
+// charge counts a change against the operator.
+func (j *Judge) charge(c *trace.Change, o *object) {
+	step := j.step
+	uncaused := step.lastObject == c.Object
+	step.lastObject, step.lastChange, step.laps = c.Object, j.now, 0
+	j.scenario.census.changed(c, step)
+	if c.Op == trace.Updated && dying(c) {
+		return
+	}
+
+	h := step.objects[c.Object]
+	if h == nil || step.Kind == trace.Observe && !h.reported && j.now-h.first > step.Bound {
+		h = &history{first: j.now, last: j.now}
+		step.objects[c.Object] = h
+	}
+	h.longestGap, h.last = max(h.longestGap, j.now-h.last), j.now
+	if c.Op == trace.Deleted {
+		h.deletions++
+		return
+	}
+	if c.Writer != "" && !slices.Contains(h.writers, c.Writer) {
+		h.writers = append(h.writers, c.Writer)
+	}
+	h.changes++
+	step.Changes++
+	if c.Object.IsCRD() {
+		step.CRDChanges++
+	}
+	if step.Kind != trace.Probe {
+		j.scenario.changes[c.Object]++
+		if c.Object.IsCRD() {
+			j.scenario.noteCRD(c, o)
+		}
+	}
+	if c.Op == trace.Created {
+		h.creations++
+		h.counted++
+		h.beyondStatus = true
+		j.arrive(c.Object)
+	} else {
+		h.update(c.Fields, uncaused)
+	}
+	if h.changes >= 3 {
+		step.suspects[c.Object] = h
+	}
+}
+
+func (j *Judge) arrive(ref trace.Ref) {
+	a := j.step.arrivals[kindOf(ref)]
+	if a == nil {
+		a = &arrivals{first: j.now}
+		j.step.arrivals[kindOf(ref)] = a
+	}
+	a.count, a.last = a.count+1, j.now
+	if a.count <= j.step.maxChanges {
+		a.prefix = ref.Name
+	} else if !a.muted {
+		a.prefix = commonPrefix(a.prefix, ref.Name)
+	}
+}
+
+func commonPrefix(a, b string) string {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return a[:n]
+}
+
+// update classifies one update by the operator.
+func (h *history) update(fields []trace.Field, uncaused bool) {
+	meaningful, numeric, fieldReturned := false, true, false
+	for _, f := range fields {
+		if timestamp(f.To) || strings.HasSuffix(f.Path, trace.OrderSuffix) {
+			continue
+		}
+		meaningful = true
+		numeric = numeric && f.To != "" && f.To[0] >= '0' && f.To[0] <= '9'
+		fieldReturned = fieldReturned || h.paths[f.Path] != nil && h.paths[f.Path].seen[f.To]
+	}
+	contentReturned := h.remember(fields)
+	for _, f := range fields {
+		h.paths[f.Path].changes++
+	}
+
+	switch {
+	case !statusOnly(fields):
+		h.counted++
+		h.beyondStatus = true
+		if fieldReturned {
+			h.returns++
+		}
+	case meaningful && contentReturned:
+		h.counted++
+		h.returns++
+	case !meaningful && uncaused:
+		h.counted++
+	case uncaused && !numeric:
+		h.drifts++
+	}
+}
+
+// remember notes an update by anyone, and reports whether the content has been the same before.
+func (h *history) remember(fields []trace.Field) (returned bool) {
+	if h.paths == nil {
+		h.paths, h.contents = map[string]*pathHistory{}, map[uint64]bool{0: true}
+	}
+	for _, f := range fields {
+		p := h.paths[f.Path]
+		if p == nil {
+			p = &pathHistory{seen: map[string]bool{}}
+			h.paths[f.Path] = p
+		}
+		p.add(f.From)
+		p.add(f.To)
+		p.differing = max(p.differing, f.Differing)
+		if !timestamp(f.From) && !timestamp(f.To) {
+			h.content ^= xxhash.Sum64String(f.Path+"="+f.From) ^ xxhash.Sum64String(f.Path+"="+f.To)
+		}
+	}
+	returned = h.contents[h.content]
+	h.contents[h.content] = true
+	return returned
+}
+
+// fields lists the paths that changed at least atLeast times, the most telling first.
+func (h *history) fields(atLeast int) []FieldValues {
+	var fields []FieldValues
+	for _, path := range slices.Sorted(maps.Keys(h.paths)) {
+		if p := h.paths[path]; p.changes >= atLeast {
+			fields = append(fields, describe(path, p.shown, p.differing))
+		}
+	}
+	return tellingFirst(fields)
+}
+
+func describe(path string, values []string, differing int) FieldValues {
+	field := FieldValues{Path: path}
+	switch {
+	case differing == 1:
+		field.Note = "1 field differs"
+	case differing > 1:
+		field.Note = count(differing, "field") + " differ"
+	case strings.HasSuffix(path, trace.OrderSuffix):
+		field.Note = "the same items in another order"
+	default:
+		for _, value := range values {
+			field.Values = append(field.Values, trace.Show(value))
+		}
+	}
+	return field
+}
+
+// tellingFirst puts fields with two real values before those that only come and go.
+func tellingFirst(fields []FieldValues) []FieldValues {
+	rank := func(f FieldValues) int {
+		switch {
+		case f.Note != "":
+			return 1
+		case slices.Contains(f.Values, trace.Show("")):
+			return 2
+		}
+		return 0
+	}
+	slices.SortStableFunc(fields, func(a, b FieldValues) int { return rank(a) - rank(b) })
+	return fields
+}
+
+// period is the mean time between changes.
+func (h *history) period() time.Duration {
+	return (h.last - h.first) / time.Duration(max(1, h.changes-1))
+}

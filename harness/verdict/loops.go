@@ -1,0 +1,174 @@
+package verdict
+
+import (
+	"time"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+const (
+	// minReturns tells a fight from a hand-off.
+	minReturns = 3
+	// A loop that never repeats itself is told from a long but finite run by going on: churnSlack
+	// changes past the bound at least, or driftFactor times the bound for a status.
+	churnSlack  = 6
+	driftFactor = 10
+	// grace is how long a failed step stays open for other objects that seem to loop as well.
+	grace = 5 * time.Second
+)
+
+// classify names the loop that a history shows. With cut set, the object was still changing when
+// time ran out, so there will be no more evidence.
+func (h *history) classify(bound int, cut bool) (trace.Class, bool) {
+	fightBound := bound
+	if !h.beyondStatus && !cut {
+		fightBound = 2 * bound
+	}
+	switch {
+	case h.creations > minReturns && h.creations+h.deletions > bound:
+		return trace.RecreateLoop, true
+	case h.counted > fightBound && h.returns >= minReturns:
+		return trace.Fight, true
+	case h.counted > max(2*bound, bound+churnSlack), h.drifts > driftFactor*bound, cut && h.changes > bound:
+		return trace.Churn, true
+	}
+	return "", false
+}
+
+// active reports whether, at its pace so far, the object may be about to change again.
+func (h *history) active(now, atLeast time.Duration) bool {
+	return now-h.last < max(atLeast, min(3*h.longestGap, grace))
+}
+
+func (j *Judge) loopFinding(class trace.Class, ref trace.Ref, h *history) Finding {
+	times, span := count(h.changes, "time"), brief(h.last-h.first)
+	var f Finding
+	switch class { //nolint:exhaustive // These are the classes that a history can show.
+	case trace.Fight:
+		f = newFinding(class, ref, "changed %s in %s and keeps returning to earlier content", times, span)
+	case trace.Churn:
+		f = newFinding(class, ref, "changed %s in %s and keeps taking new values", times, span)
+	case trace.RecreateLoop:
+		f = newFinding(class, ref, "was created %s in %s, each time with a new UID", count(h.creations, "time"), span)
+	default:
+		f = newFinding(class, ref, "changed %s in %s before it came to rest; the bound is %d", times, span, j.step.maxChanges)
+	}
+	if class != trace.RecreateLoop {
+		if f.Fields = h.fields(2); len(f.Fields) == 0 {
+			f.Fields = h.fields(1)
+		}
+	}
+	f.Writers, f.Period, f.Controllers = h.writers, h.period(), j.operator.busySince(h.last-2*h.period())
+	return f
+}
+
+// reportLoop reports a history, and stops counting its fields if the finding is known.
+func (j *Judge) reportLoop(class trace.Class, ref trace.Ref, h *history) {
+	f := j.loopFinding(class, ref, h)
+	h.reported = true
+	if !j.report(f) || class == trace.OverBudget {
+		return
+	}
+	paths := j.scenario.muted[ref]
+	if paths == nil {
+		paths = map[string]bool{}
+		j.scenario.muted[ref] = paths
+	}
+	for _, field := range f.Fields {
+		paths[field.Path] = true
+	}
+	delete(j.step.objects, ref)
+	delete(j.step.suspects, ref)
+}
+
+// findLoops reports the loops that are certain by now. It returns an object that may be one, and
+// whether some object is past the bound and must be seen to rest.
+func (j *Judge) findLoops(overdue bool) (suspect bool, overBound *trace.Ref) {
+	step := j.step
+	for _, ref := range sortedRefs(step.suspects) {
+		h := step.suspects[ref]
+		if h.reported {
+			continue
+		}
+		if class, ok := h.classify(step.maxChanges, overdue && h.active(j.now, time.Second)); ok {
+			j.reportLoop(class, ref, h)
+			continue
+		}
+		suspect = suspect || h.active(j.now, 100*time.Millisecond)
+		switch {
+		case h.counted > step.maxChanges && h.active(j.now, time.Second):
+			overBound = &ref
+		case !h.active(j.now, time.Second):
+			delete(step.suspects, ref) // Its next change brings it back.
+		}
+	}
+	return suspect, overBound
+}
+
+// reportLoops judges, at the end of a step, what passed the bound and has not been reported.
+func (j *Judge) reportLoops(end *trace.End) {
+	step := j.step
+	cut := !end.Settled && !end.Unawaited
+	over := map[trace.Ref]*history{}
+	for ref, h := range step.objects {
+		if !h.reported && h.counted > step.maxChanges {
+			over[ref] = h
+		}
+	}
+	for _, ref := range sortedRefs(over) {
+		h := over[ref]
+		class, loops := h.classify(step.maxChanges, cut && step.failing && h.active(j.now, time.Second))
+		switch {
+		case loops:
+			j.reportLoop(class, ref, h)
+		case end.Settled && step.Kind != trace.Observe:
+			j.reportLoop(trace.OverBudget, ref, h)
+		}
+	}
+}
+
+// reportProbe reports whatever a forced reconcile changed.
+func (j *Judge) reportProbe() {
+	if j.step.Kind != trace.Probe {
+		return
+	}
+	for _, ref := range sortedRefs(j.step.objects) {
+		h := j.step.objects[ref]
+		j.scenario.census.disturbed[stable(ref)] = true
+		if h.reported {
+			continue
+		}
+		what := "changed " + count(h.changes, "time")
+		switch {
+		case h.creations > 0 && h.deletions > 0:
+			what = "was replaced"
+		case h.creations > 0:
+			what = "was created"
+		case h.deletions > 0:
+			what = "was deleted"
+		}
+		f := newFinding(trace.NotIdempotent, ref, "%s when the operator reconciled a cluster at rest again", what)
+		f.Fields, f.Writers = h.fields(1), h.writers
+		j.report(f)
+	}
+}
+
+// growth holds the step open while objects of one kind keep arriving.
+func (j *Judge) growth() (holds []hold) {
+	for _, kind := range sortedRefs(j.step.arrivals) {
+		a := j.step.arrivals[kind]
+		period := (a.last - a.first) / time.Duration(a.count)
+		if a.muted || a.count <= j.step.maxChanges || j.now-a.last > min(3*period, grace) {
+			continue
+		}
+		ref := kind
+		ref.Name = a.prefix + "*"
+		f := newFinding(trace.UnboundedGrowth, ref, "%s in %s, and more keep arriving", count(a.count, "new object"), brief(a.last-a.first))
+		f.Period, f.Controllers = period, j.operator.busySince(a.last-2*period)
+		holds = append(holds, hold{
+			reason: "new objects keep arriving: " + ref.String(), since: a.first, finding: f, rank: rankUnrest,
+			onMasked: func() { a.muted, j.step.degraded = true, true },
+		})
+	}
+	return holds
+}
