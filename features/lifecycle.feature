@@ -1,0 +1,32 @@
+@all-components
+Feature: Life with every component
+  Restarts, upgrades and changes of mind end in a cluster at rest.
+
+  Scenario: Changing one's mind before the operator has finished
+    When I install kserve, modelmesh and modelregistry without waiting
+    And I uninstall kserve and modelregistry without waiting
+    And I install kserve
+    Then the cluster settles
+    And the CRD "servingruntimes.serving.kserve.io" exists
+    And nothing has leaked
+
+  Scenario: An unmanaged component is left as it is
+    Given I install kserve
+    When I leave kserve unmanaged
+    And I patch the Deployment "opendatahub/kserve-controller-manager" with:
+      """
+      spec:
+        template:
+          spec:
+            terminationGracePeriodSeconds: 2
+      """
+    Then the field "spec.template.spec.terminationGracePeriodSeconds" of the Deployment "opendatahub/kserve-controller-manager" is "2"
+
+  @upgrade
+  Scenario: An upgrade leaves installed components in service
+    Given the operator starts at version "previous"
+    And I install kserve, modelmesh and modelregistry
+    When I upgrade the operator
+    Then the field "status.phase" of the DataScienceCluster "default-dsc" is "Ready"
+    And the users' objects are intact
+    And no write was rejected
