@@ -192,21 +192,26 @@ func shortValues(values []string) []string {
 	return short
 }
 
-func joinValues(f verdict.Finding, values []string, width int) string {
-	if len(values) < 2 {
-		return strings.Join(values, "")
-	}
+// connectives returns the words before and between a field's n values.
+func connectives(f verdict.Finding, n int) (lead, between string) {
 	stated := f.Class == trace.StaleDefault || f.Class == trace.UserValueLost || f.Class == trace.DataLoss
-	separator := " -> "
 	switch {
 	case f.Class == trace.Fight:
-		separator = " <-> "
+		return "", " <-> "
 	case f.Class == trace.OrderDependence || len(f.Routes) > 0:
-		separator = " vs "
-	case stated && len(values) == 2:
-		return fmt.Sprintf("expected %s, found %s", values[0], values[1])
+		return "", " vs "
+	case stated && n == 2:
+		return "expected ", ", found "
 	}
-	return fmt.Sprintf("%-*s", width, values[0]) + separator + strings.Join(values[1:], separator)
+	return "", " -> "
+}
+
+func joinValues(f verdict.Finding, values []string, width int) string {
+	lead, between := connectives(f, len(values))
+	if len(values) < 2 || lead != "" {
+		return lead + strings.Join(values, between)
+	}
+	return fmt.Sprintf("%-*s", width, values[0]) + between + strings.Join(values[1:], between)
 }
 
 // rerun returns the command that shows a finding again, or nothing if it has no feature.

@@ -20,7 +20,7 @@ func (r *Report) writeJUnit(w io.Writer, dir string) error {
 	var features []string
 	scenarios := map[string][]Scenario{}
 	for _, s := range r.Scenarios {
-		feature := Text(cmp.Or(s.Feature, s.File, "scenarios"))
+		feature := s.suite()
 		features = append(features, feature)
 		scenarios[feature] = append(scenarios[feature], s)
 	}
@@ -56,6 +56,8 @@ func (r *Report) writeJUnit(w io.Writer, dir string) error {
 	}
 	return all.WriteXML(w)
 }
+
+func (s *Scenario) suite() string { return Text(cmp.Or(s.Feature, s.File, "scenarios")) }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 

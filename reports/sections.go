@@ -20,6 +20,19 @@ type section struct {
 	Status verdict.Status
 }
 
+const (
+	knownTitle = "Known findings"
+	crdsTitle  = "CRDs that took more than one version"
+)
+
+// moreFindings lists in brief the failing findings past those that are shown in full.
+func moreFindings(failing []Finding, shown int) []section {
+	if len(failing) <= shown {
+		return nil
+	}
+	return []section{{"More findings", each(failing[shown:], func(f Finding) string { return title(f.Finding) }), verdict.Fail}}
+}
+
 // sections returns all that there is to say besides the failing findings, gravest first.
 func (r *Report) sections() []section {
 	gate := cmp.Or(r.Gate, new(Gate))
@@ -32,10 +45,10 @@ func (r *Report) sections() []section {
 		{"Flaky scenarios", each(r.Flaky, Flaky.line), verdict.Inconclusive},
 		{"No verdict", each(r.Doubts, oneLine), verdict.Inconclusive},
 		{"Fixed since the baseline", each(gate.Fixed, func(f Finding) string { return title(f.Finding) }), verdict.Pass},
-		{"Known findings", each(known, func(f Finding) string { return title(f.Finding) + "  (" + excuse(f.Known) + ")" }), ""},
+		{knownTitle, each(known, func(f Finding) string { return title(f.Finding) + "  (" + excuse(f.Known) + ")" }), ""},
 		{"Expired accept entries", each(r.ExpiredAccept, acceptLine), ""},
 		{"Stale accept entries, which matched nothing", each(r.StaleAccept, acceptLine), ""},
-		{"CRDs that took more than one version", each(r.shiftingCRDs(), crdLine), ""},
+		{crdsTitle, each(r.shiftingCRDs(), crdLine), ""},
 		{"Transitions that only the baseline checked", each(gate.Lost, arrow), ""},
 		{"Transitions left unchecked", each(without(r.Coverage.Unchecked, gate.Lost), arrow), ""},
 		{"Checks that could not be made", each(r.Unchecked, oneLine), ""},
@@ -59,6 +72,19 @@ func (s *Scenario) label() string {
 		return fmt.Sprintf("%s (attempt %d)", s.Name, s.Attempt)
 	}
 	return s.Name
+}
+
+// gravestFirst returns the indexes of the scenarios that failed, then the inconclusive ones, then the rest.
+func (r *Report) gravestFirst() []int {
+	var order []int
+	for _, status := range []verdict.Status{verdict.Fail, verdict.Inconclusive, verdict.Pass} {
+		for i, s := range r.Scenarios {
+			if s.Status == status {
+				order = append(order, i)
+			}
+		}
+	}
+	return order
 }
 
 func (f Flaky) line() string {

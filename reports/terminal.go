@@ -99,12 +99,7 @@ func (t *Terminal) Summary(r *Report, outDir string) {
 		head, rest, _ := strings.Cut(r.block(f, outDir), "\n")
 		blocks = append(blocks, t.paint(colours[verdict.Fail], head)+"\n"+rest)
 	}
-	sections := r.sections()
-	if len(failing) > terminalFindings {
-		rest := each(failing[terminalFindings:], func(f Finding) string { return title(f.Finding) })
-		sections = append([]section{{"More findings", rest, verdict.Fail}}, sections...)
-	}
-	for _, s := range sections {
+	for _, s := range append(moreFindings(failing, terminalFindings), r.sections()...) {
 		limit := terminalLines
 		if s.Status != "" {
 			limit *= 5

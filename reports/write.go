@@ -31,6 +31,17 @@ func Write(dir string, r *Report, o Options) error {
 	}
 	write(reportFile, r.writeJSON)
 	write("junit.xml", func(w io.Writer) error { return r.writeJUnit(w, dir) })
+	write("summary.md", func(w io.Writer) error {
+		_, err := io.WriteString(w, r.markdown(dir, maxMarkdown))
+		return err
+	})
+	if o.StepSummary != "" {
+		errs = append(errs, r.appendStepSummary(o.StepSummary, dir))
+	}
+	if o.Cucumber {
+		write("cucumber.json", func(w io.Writer) error { return r.writeCucumber(w, dir) })
+	}
+	write("report.html", func(w io.Writer) error { return r.writeHTML(w, dir) })
 	return errors.Join(errs...)
 }
 
