@@ -1,0 +1,3 @@
+package features
+
+//go:generate go run ./internal/orders
