@@ -72,6 +72,11 @@ var _ = Describe("Start", func() {
 		Expect(users).NotTo(BeAnExistingFile())
 	})
 
+	It("explains an engine that cannot run privileged containers", func(ctx context.Context) {
+		scriptDocker(engine + `run*) echo 'unable to apply caps: operation not permitted'; exit 125 ;;`)
+		Expect(Start(ctx, Options{})).Error().To(MatchError(MatchRegexp("another engine.*unable to apply caps")))
+	})
+
 	It("spares the node of a run that took the name first", func(ctx context.Context) {
 		calls := scriptDocker(engine + `run*) touch "$STATE/node"; echo 'The name is already in use by container 1'; exit 1 ;;`)
 		Expect(Start(ctx, Options{Name: "mine"})).Error().To(MatchError(ContainSubstring("already in use")))

@@ -2,12 +2,14 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
 )
 
 // LocalImage is the node image that e2e/nodeimage/build.sh makes with no registry.
@@ -33,23 +35,32 @@ func (c *Cluster) create(ctx context.Context, image string) error {
 	}()
 	select {
 	case err = <-done:
-		err = explain(err)
+		err = explainCreation(err)
 	case <-ctx.Done():
-		c.abort(done)
-		err = context.Cause(ctx)
+		err = errors.Join(context.Cause(ctx), explain(c.abort(done)))
 	}
 	c.created = !nameTaken(err)
 	return err
 }
 
+func explainCreation(err error) error {
+	failed := kindexec.RunErrorForError(err)
+	if failed != nil && strings.Contains(string(failed.Output), "unable to apply caps") {
+		return fmt.Errorf("this Docker engine cannot start the privileged container that a kind node is, "+
+			"because it asks for a capability that the host withholds: use another engine or host, or --backend envtest: %w",
+			withOutput(failed.Inner, string(failed.Output)))
+	}
+	return explain(err)
+}
+
 // abort ends a creation, which kind cannot cancel, by removing the node from under it.
-// The node may not exist yet, so it keeps trying until kind gives up.
-func (c *Cluster) abort(done <-chan error) {
+// The node may not exist yet, so it keeps trying until kind gives up, and returns kind's error.
+func (c *Cluster) abort(done <-chan error) error {
 	for {
 		_ = c.removeContainers() // Start's last attempt reports the error.
 		select {
-		case <-done:
-			return
+		case err := <-done:
+			return err
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
