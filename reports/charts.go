@@ -83,7 +83,7 @@ func (r *Report) matrix(t *timelines) matrix {
 // stepOutcome counts a repeated finding as the failure it is, and a masked one as known.
 func (s *Scenario) stepOutcome(step verdict.Step) (status verdict.Status, known bool) {
 	for _, f := range s.Findings {
-		if f.Step != step.Text {
+		if !s.aroseIn(f, step) {
 			continue
 		}
 		if f.Fails() || f.Known.Source == verdict.Repeated {

@@ -19,10 +19,10 @@ import (
 func (r *Report) Conclude(baseline *Report) {
 	r.FormatVersion = FormatVersion
 	r.Unchecked = unique(r.Unchecked)
-	r.distinguish()
 	if baseline != nil {
 		r.mask(baseline)
 	}
+	r.distinguish()
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Compare(a.Known.Source, b.Known.Source) // A failing finding has the empty source.
 	})
@@ -53,18 +53,22 @@ func (r *Report) distinguish() {
 	bare := make([]verdict.Finding, len(all))
 	copies := map[string][]Finding{}
 	for i, f := range all {
-		bare[i] = f.Finding
+		if bare[i] = f.Finding; f.Known.Source == verdict.Repeated {
+			bare[i].Known = verdict.Known{} // It fails the run even if its original is not here.
+		}
 		copies[f.Fingerprint] = append(copies[f.Fingerprint], f)
 	}
 	r.Findings = []Finding{}
 	for _, chosen := range verdict.Distinct(bare) {
 		same := copies[chosen.Fingerprint]
-		f := same[slices.IndexFunc(same, func(f Finding) bool { return f.Known == chosen.Known })]
+		i := slices.IndexFunc(same, func(f Finding) bool { return f.Known == chosen.Known })
+		if i < 0 {
+			i = slices.IndexFunc(same, func(f Finding) bool { return f.Known.Source == verdict.Repeated })
+		}
+		f := same[i]
+		f.Known = chosen.Known
 		for _, other := range same {
 			f.Feature = cmp.Or(f.Feature, other.Feature)
-		}
-		if f.Known.Source == verdict.Repeated {
-			f.Known = verdict.Known{} // The finding that it repeats is not here to fail the run.
 		}
 		r.Findings = append(r.Findings, f)
 	}

@@ -80,22 +80,14 @@ func (r *Report) compare(baseline *Report) *Gate {
 	for _, s := range r.Scenarios {
 		ends[s.identity()] = worse(ends[s.identity()], s.Status)
 	}
-	var expected []string
-	// For a finding whose scenarios ran here too: whether one of them ran to its end.
-	retried := map[string]bool{}
-	for _, old := range baseline.Scenarios {
-		end, ran := ends[old.identity()]
-		if ran || !r.Shard.partial() {
-			expected = append(expected, old.transitions()...)
-		}
-		for _, f := range old.Findings {
-			if ran {
-				retried[f.Fingerprint] = retried[f.Fingerprint] || end == verdict.Pass
+	expected := baseline.Coverage.Checked
+	if r.Shard.partial() {
+		expected = nil
+		for _, old := range baseline.Scenarios {
+			if _, ran := ends[old.identity()]; ran {
+				expected = append(expected, old.transitions()...)
 			}
 		}
-	}
-	if !r.Shard.partial() {
-		expected = append(expected, baseline.Coverage.Checked...)
 	}
 	expected = sortedSet(expected)
 
@@ -103,15 +95,31 @@ func (r *Report) compare(baseline *Report) *Gate {
 	stillPlanned := len(without(g.Lost, r.Coverage.Planned)) < len(g.Lost)
 	g.LessCoverage = len(g.Lost) > 0 && (r.Shard.partial() || stillPlanned || r.Coverage.Transitions < len(expected))
 	g.Rises, g.Compared = rises(baseline, r)
+	g.Fixed = r.lookedFor(baseline, ends, !g.LessCoverage)
+	return g
+}
 
-	thorough := !r.Shard.partial() && r.Error == "" && len(r.Scenarios) > 0 && !g.LessCoverage
-	for _, old := range baseline.Findings {
-		if passed, ran := retried[old.Fingerprint]; passed || !ran && thorough {
-			// Its files belong to the baseline's folder.
-			g.Fixed = append(g.Fixed, Finding{Finding: old.Finding, Scenario: old.Scenario})
+// lookedFor returns the baseline's findings that this run would have met, had they remained. Ends
+// holds how this run's scenarios ended, by identity.
+func (r *Report) lookedFor(baseline *Report, ends map[string]verdict.Status, covered bool) []Finding {
+	thorough := covered && !r.Shard.partial() && r.Error == "" && len(r.Scenarios) > 0
+	retried := map[string]bool{}
+	for _, old := range baseline.Scenarios {
+		end, ran := ends[old.identity()]
+		// Exploration with another seed makes the same transitions on other routes.
+		rerouted := !ran && thorough && len(old.transitions()) > 0 && len(without(old.transitions(), r.Coverage.Checked)) == 0
+		for _, f := range old.Findings {
+			retried[f.Fingerprint] = retried[f.Fingerprint] || end == verdict.Pass || rerouted
 		}
 	}
-	return g
+	var findings []Finding
+	for _, old := range baseline.Findings {
+		if again, held := retried[old.Fingerprint]; again || !held && thorough {
+			// Its files stay behind, in the baseline's folder.
+			findings = append(findings, Finding{Finding: old.Finding, Scenario: old.Scenario})
+		}
+	}
+	return findings
 }
 
 func (r *Report) stillHas(old Finding) bool {

@@ -43,8 +43,8 @@ func pageText(s string) string { return Text(clip(strings.ReplaceAll(s, "\t", " 
 
 // page is what the template is filled from.
 type page struct {
-	Report                  *Report
-	Headline, Totals, Reach string
+	Report                            *Report
+	Headline, Findings, Totals, Reach string
 
 	Failing, Known []findingCard
 	// Grave sections bear on the verdict; Notes do not.
@@ -89,11 +89,12 @@ func (r *Report) writeHTML(w io.Writer, dir string) error {
 	script := "\n\"use strict\";\n" + strings.ReplaceAll(canvasScript+controlsScript, "\r\n", "\n")
 	hash := sha256.Sum256([]byte(script))
 	p := page{
-		Report: r, Headline: r.headline(), Totals: r.totals(), Reach: r.reach(),
+		Report: r, Headline: r.headline(), Reach: r.reach(),
 		Timelines: t, Matrix: r.matrix(t), Times: r.timeChart(t), CRDs: r.shiftingCRDs(),
 		Style: template.CSS(pageStyle), Script: template.JS(script), //nolint:gosec // Both are embedded files.
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
+	p.Findings, p.Totals, _ = strings.Cut(r.totals(), "; ")
 	for i, f := range r.Findings[:min(len(r.Findings), pageFindings)] {
 		if card := r.card(f, dir, t.ofFinding[i]); f.Fails() {
 			p.Failing = append(p.Failing, card)

@@ -86,23 +86,17 @@ func rises(baseline, current *Report) ([]Rise, int) {
 func comparableSteps(r *Report) map[string][]sample {
 	steps := map[string][]sample{}
 	for _, s := range r.Scenarios {
-		route, rested := "", true
+		route := ""
 		for i, step := range s.Steps {
 			// Probes fall to whichever scenario reaches a state first, so they are no part of a route.
-			if step.Kind != trace.Start && step.Kind != trace.Action {
+			if step.Kind == trace.Probe {
 				continue
 			}
 			route += step.Text + "\n"
-			key := route
-			if !step.Comparable {
-				key += s.identity() // Its text may not say all that it did.
+			// Only a transition is known to begin and end at rest, with no work handed on.
+			if step.Transition != "" && step.Status == verdict.Pass && !s.disturbed(i) {
+				steps[route] = append(steps[route], sample{step, s.Name})
 			}
-			// A step that did not come to rest hands its work to the next.
-			rests := step.Status == verdict.Pass && step.Took > 0
-			if rested && rests && !s.disturbed(i) {
-				steps[key] = append(steps[key], sample{step, s.Name})
-			}
-			rested = rests
 		}
 	}
 	return steps
@@ -118,6 +112,14 @@ var lasting = []trace.Class{
 func (s *Scenario) disturbed(i int) bool {
 	return slices.ContainsFunc(s.Findings, func(f verdict.Finding) bool {
 		begun := i+1 == len(s.Steps) || f.At < s.Steps[i+1].At
-		return f.Step == s.Steps[i].Text || begun && slices.Contains(lasting, f.Class)
+		return s.aroseIn(f, s.Steps[i]) || begun && slices.Contains(lasting, f.Class)
 	})
+}
+
+// aroseIn reports whether a finding is charged to this step, and not to another with the same text.
+func (s *Scenario) aroseIn(f verdict.Finding, step verdict.Step) bool {
+	later := func(other verdict.Step) bool {
+		return other.Text == step.Text && other.At > step.At && other.At <= f.At
+	}
+	return f.Step == step.Text && f.At >= step.At && !slices.ContainsFunc(s.Steps, later)
 }

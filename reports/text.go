@@ -81,7 +81,7 @@ func brief(d time.Duration) string {
 	if d < time.Second {
 		return d.Round(time.Millisecond).String()
 	}
-	return d.Round(100 * time.Millisecond).String()
+	return strings.Replace(d.Round(100*time.Millisecond).String(), "m0s", "m", 1)
 }
 
 // arrow turns "a>" into "a -> (nothing)".

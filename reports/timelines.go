@@ -93,7 +93,8 @@ func (t *timelines) read(dir, name string) error {
 			t.finish(current)
 			index := -1
 			if i := slices.IndexFunc(ahead, func(i int) bool { return t.report.Scenarios[i].is(e.Scenario) }); i >= 0 {
-				index, ahead = ahead[i], slices.Delete(ahead, i, i+1)
+				index = ahead[i]
+				ahead = slices.Delete(ahead, i, i+1)
 			}
 			current = t.begin(name, e.Scenario.Name, index, e.At, contents)
 		case current != nil:
@@ -110,8 +111,11 @@ func (t *timelines) read(dir, name string) error {
 }
 
 func (s *Scenario) is(recorded *trace.Scenario) bool {
-	return s.Name == recorded.Name && s.Attempt == recorded.Attempt && s.Purpose == recorded.Purpose
+	return sameName(s.Name, recorded.Name) && s.Attempt == recorded.Attempt && s.Purpose == recorded.Purpose
 }
+
+// sameName allows for JSON having replaced invalid UTF-8 in one of two names.
+func sameName(a, b string) bool { return a == b || slices.Equal([]rune(a), []rune(b)) }
 
 // begin starts the timeline of a recorded scenario, which is the report's at index unless that is
 // negative. It returns nil if nothing in the report refers to the scenario, or there is no room.
@@ -128,7 +132,7 @@ func (t *timelines) begin(file, name string, index int, at time.Duration, conten
 	}
 	var shown []int
 	for i, f := range t.report.Findings {
-		here := f.Scenario == name && cmp.Or(f.Trace, file) == file
+		here := sameName(f.Scenario, name) && cmp.Or(f.Trace, file) == file
 		// Of several scenarios with one name, prefer the one that holds the finding.
 		if _, held := flagged[f.Object]; here && (t.ofFinding[i] == "" || held && s.Status == verdict.Fail) {
 			shown, d.notable = append(shown, i), true

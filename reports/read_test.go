@@ -1,0 +1,58 @@
+package reports_test
+
+import (
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/reports"
+)
+
+var _ = Describe("Read", func() {
+	read := func(content string) (*reports.Report, error) {
+		path := filepath.Join(GinkgoT().TempDir(), "base.json")
+		writeFile(path, content)
+		return reports.Read(path)
+	}
+
+	It("returns what was written, given the folder", func() {
+		r := eventful()
+		Expect(reports.Read(render(r, nil))).To(WithTransform(asJSON, MatchJSON(asJSON(r))))
+	})
+
+	// Baselines outlive releases. The file is never to be regenerated.
+	It("opens a version 1 report, and gates on it", func() {
+		base, err := reports.Read("testdata/report-v1.json")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(base.Coverage.Transitions).To(Equal(5))
+		Expect(base.Findings[0].Object).To(Equal(sharedCRD))
+		Expect(base.Findings).To(ContainElement(And(HaveField("Class", trace.Leak), HaveField("Known.Source", verdict.Accepted))))
+
+		r := concluded(run(via("kserve modelmesh", fight()), counting(99, 2, via("modelmesh"))), base)
+		Expect(r.Failing()).To(BeEmpty())
+		Expect(r.Gate.Rises).To(ConsistOf(HaveField("Before", 20)))
+	})
+
+	It("allows a byte order mark and fields that it does not know", func() {
+		Expect(read("\ufeff" + `{"formatVersion": 1, "status": "pass", "added": 1}`)).To(HaveField("Status", verdict.Pass))
+	})
+
+	DescribeTable("names the file, the place and the cause",
+		func(content, want string) {
+			Expect(read(content)).Error().To(MatchError(ContainSubstring("base.json" + want)))
+		},
+		Entry("empty", "", ":1:1: not valid JSON"),
+		Entry("cut short", "{\n  \"formatVersion\": 1,\n  \"sta", ":3:6: not valid JSON: unexpected end"),
+		Entry("Cucumber's", "[]", ": not a settle report"),
+		Entry("another tool's", `{"findings": []}`, ": not a settle report"),
+		Entry("newer", `{"formatVersion": 2, "findings": {}}`, ": format version 2 is newer than version 1"),
+		Entry("a wrong type", "{\"formatVersion\": 1,\n\"findings\": 3}", ":2:13: findings cannot be a JSON number"),
+		Entry("no status", `{"formatVersion": 1}`, ": status:"),
+		Entry("no such shard", `{"formatVersion": 1, "status": "pass", "shard": {"index": 3, "count": 2}}`, ": shard: there is no shard 3 of 2"),
+		Entry("no fingerprint", `{"formatVersion": 1, "status": "fail", "findings": [{}]}`, ": findings[0]:"),
+		Entry("a path that leaves the folder", `{"formatVersion": 1, "status": "pass", "traces": ["../x"]}`, ": traces[0]:"),
+	)
+})
