@@ -49,6 +49,9 @@ var (
 	unknownAnchor   = regexp.MustCompile(`unknown anchor '(.*)'`)
 )
 
+// pastedColon comes with text that is copied from a web page.
+const pastedColon = ":\u00a0"
+
 func (s *source) syntaxError(data []byte, err error) {
 	match := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
@@ -62,6 +65,11 @@ func (s *source) syntaxError(data []byte, err error) {
 	case variable != nil && strings.Contains(cause, "expected ','"):
 		line = lineAt(variable[1])
 		cause += "; inside [ ] or { }, put quotes around a value that holds ${...}"
+	case bytes.HasPrefix(data, []byte("```")):
+		cause += "; remove the ``` lines around the profile"
+	case bytes.Contains(data, []byte(pastedColon)):
+		line = lineAt(bytes.Index(data, []byte(pastedColon)))
+		cause += "; a colon is followed by a no-break space, so type that space again"
 	case strings.Contains(cause, "alphabetic or numeric"):
 		cause += "; put quotes around a value that starts with * or &"
 	case strings.Contains(cause, "cannot start any token") && bytes.Contains(data, []byte("\n\t")):
@@ -108,6 +116,8 @@ func (s *source) entries(at field, mapping *yaml.Node) []entry {
 			s.failAtf(key.Line, at, "a key must be a string; is this a template that was not rendered?")
 		case key.ShortTag() == "!!merge":
 			inherited = append(inherited, s.merged(at, value)...)
+		case mapping.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
+			s.failAtf(key.Line, at, "a key has no value; inside { }, put a space after each colon and quotes around a value with a comma")
 		case repeated:
 			s.failAtf(key.Line, at.child(key.Value), "duplicate key, first set on line %d", first)
 		default:

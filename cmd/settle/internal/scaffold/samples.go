@@ -109,7 +109,7 @@ func (s *samples) add(source string, objects []*unstructured.Unstructured, crds 
 		next.Obstacle = fmt.Sprintf("Set %s in the manifest, then uncomment this.", strings.Join(gaps.unknown, ", "))
 	}
 	if source == "" || len(gaps.filled) > 0 && next.Obstacle == "" {
-		next.Note = "The project has no sample of this kind, so this one holds only what the CRD requires."
+		next.Note = "No file directly in " + projectSamples + " has this kind, so this sample holds only what the CRD requires."
 		if source != "" {
 			next.Note = fmt.Sprintf("A copy of %q with what the CRD requires added: %s.", source, strings.Join(gaps.filled, ", "))
 		}
