@@ -26,14 +26,14 @@ type leaf struct {
 
 // flattener turns the JSON of an object into leaves.
 type flattener struct {
-	secrets     *Secrets
-	secret, crd bool
-	leaves      []leaf
+	secrets *Secrets
+	ref     trace.Ref
+	leaves  []leaf
 }
 
 // flatten returns an object's content, sorted by path. Identity and bookkeeping are left out.
 func flatten(ref trace.Ref, object gjson.Result, secrets *Secrets) []leaf {
-	f := flattener{secrets: secrets, secret: ref.Is("", "Secret"), crd: ref.IsCRD()}
+	f := flattener{secrets: secrets, ref: ref}
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "apiVersion", "kind":
@@ -77,7 +77,7 @@ func child(path, key string) string {
 
 func (f *flattener) walk(path string, value gjson.Result) {
 	switch {
-	case f.crd && strings.HasPrefix(path, "spec.versions[") && strings.HasSuffix(path, "].schema"):
+	case f.ref.IsCRD() && strings.HasPrefix(path, "spec.versions[") && strings.HasSuffix(path, "].schema"):
 		digest := fmt.Sprintf(`"schema %016x"`, xxhash.Sum64String(value.Raw))
 		f.leaves = append(f.leaves, leaf{path: path, value: digest, schema: strings.Clone(value.Raw)})
 	case value.IsObject():
@@ -143,8 +143,8 @@ func itemNames(items []gjson.Result) []string {
 
 func (f *flattener) add(path, value string) {
 	switch {
-	case f.secret && (trace.Under(path, "data") || trace.Under(path, "stringData")), credential(path, value):
-		value = `"` + f.secrets.mask(value) + `"`
+	case Confidential(f.ref, path, value):
+		value = `"` + f.secrets.Mask(value) + `"`
 	case len(value) > maxValue:
 		value = shorten(f.secrets.Scrub(value[:min(len(value), 4*maxValue)]), xxhash.Sum64String(value))
 	default:
@@ -168,9 +168,13 @@ func shorten(value string, digest uint64) string {
 	return fmt.Sprintf("%s… %012x", head, digest>>16)
 }
 
-// credential reports whether a field outside a Secret holds a credential, or a copy of a whole object.
-func credential(path, value string) bool {
-	if value[0] != '"' {
+// Confidential reports whether a field's value must stay out of every output: the data of a Secret,
+// what is named like a credential, a private key, or kubectl's copy of a whole object.
+func Confidential(object trace.Ref, path, value string) bool {
+	if object.Is("", "Secret") && (trace.Under(path, "data") || trace.Under(path, "stringData")) {
+		return true
+	}
+	if value == "true" || value == "false" {
 		return false
 	}
 	name := strings.TrimSuffix(strings.TrimSuffix(path, ".value"), "]")
@@ -181,4 +185,31 @@ func credential(path, value string) bool {
 		}
 	}
 	return strings.Contains(value, "PRIVATE KEY-----")
+}
+
+// MaskObject replaces the confidential values of a decoded object in place, and reports whether it had any.
+func (s *Secrets) MaskObject(ref trace.Ref, object map[string]any) (masked bool) {
+	var visit func(path string, value any) any
+	visit = func(path string, value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			for key, member := range value {
+				value[key] = visit(child(path, key), member)
+			}
+		case []any:
+			for i, item := range value {
+				fields, _ := item.(map[string]any)
+				value[i] = visit(fmt.Sprintf("%s[%v]", path, fields["name"]), item)
+			}
+		case nil:
+		default:
+			if text := fmt.Sprint(value); Confidential(ref, strings.TrimPrefix(path, "."), text) {
+				masked = true
+				return s.Mask(text)
+			}
+		}
+		return value
+	}
+	visit("", object)
+	return masked
 }

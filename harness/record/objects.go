@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -89,10 +90,10 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 		// Nobody wrote: the API server reads the object through another schema.
 		change.Writer = "kube-apiserver"
 	}
-	if change.Op == trace.Created && change.Writer == "" && controlPlaneDefault(after.Ref) {
-		change.Writer = "kube-controller-manager"
+	if change.Writer == "" {
+		change.Writer = unsignedWriter(change.Op, after)
 	}
-	after.Edits = before.Edits
+	after.Edits, after.ByControlPlane = before.Edits, before.ByControlPlane || change.Op == trace.Created && trace.ControlPlane(change.Writer)
 	if change.Op == trace.Updated && len(change.Fields) > 0 && !trace.ControlPlane(change.Writer) {
 		after.Edits++
 	}
@@ -102,10 +103,17 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 	return change
 }
 
-// controlPlaneDefault reports whether Kubernetes makes the object with no field to manage, and so
-// without leaving its name.
-func controlPlaneDefault(ref trace.Ref) bool {
-	return ref.Is("", "ServiceAccount") && ref.Name == "default"
+// unsignedWriter names the part of Kubernetes that writes an object without leaving its name on it.
+func unsignedWriter(op trace.Op, o *stored) string {
+	switch {
+	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created:
+		return "kube-controller-manager"
+	case o.Ref.Is("apiregistration.k8s.io", "APIService") && slices.ContainsFunc(o.leaves, func(l leaf) bool {
+		return l.path == "metadata.labels[kube-aggregator.kubernetes.io/automanaged]"
+	}):
+		return "kube-apiserver"
+	}
+	return ""
 }
 
 func deletion(o *Object) trace.Event {

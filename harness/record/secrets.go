@@ -43,15 +43,13 @@ func (s *Secrets) digest(value string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:6])
 }
 
-func (s *Secrets) mask(value string) string { return "(secret " + s.digest(value) + ")" }
+// Mask returns what stands for a secret value. It is valid base64, so a manifest stays valid with it.
+func (s *Secrets) Mask(value string) string { return "REDACTED" + s.digest(value) }
 
 // Learn adds a value, in the forms in which it may turn up: plain, base64 and escaped as JSON.
 func (s *Secrets) Learn(value string) {
 	forms := []string{base64.StdEncoding.EncodeToString([]byte(value))}
 	plain := strings.TrimSpace(value)
-	if len(plain) < MinSecret {
-		return
-	}
 	escaped, _ := json.Marshal(plain) //nolint:errchkjson // A string always marshals.
 	forms = append(forms, plain, string(escaped[1:len(escaped)-1]))
 	if strings.Contains(plain, "\n") {
@@ -60,7 +58,7 @@ func (s *Secrets) Learn(value string) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, form := range forms {
+	for _, form := range slices.DeleteFunc(forms, func(form string) bool { return len(form) < MinSecret }) {
 		known := s.values[form[:MinSecret]]
 		if at, found := slices.BinarySearchFunc(known, form, func(a, b string) int { return strings.Compare(b, a) }); !found {
 			s.values[form[:MinSecret]] = slices.Insert(known, at, form)
@@ -98,7 +96,7 @@ func (s *Secrets) Scrub(text string) string {
 	for i := 0; i+MinSecret <= len(text); i++ {
 		for _, value := range s.values[text[i:i+MinSecret]] {
 			if strings.HasPrefix(text[i:], value) {
-				clean.WriteString(text[copied:i] + s.mask(value))
+				clean.WriteString(text[copied:i] + s.Mask(value))
 				copied = i + len(value)
 				i = copied - 1
 				break
@@ -125,7 +123,7 @@ func (s *Secrets) ScrubEvent(e *trace.Event) *trace.Event {
 	case e.Read != nil:
 		clean.Read = copyWith(e.Read, func(r *trace.Read) { r.Fields, r.Error = s.scrubFields(r.Fields), s.Scrub(r.Error) })
 	case e.Step != nil:
-		clean.Step = copyWith(e.Step, func(step *trace.Step) { step.Text = s.Scrub(step.Text) })
+		clean.Step = copyWith(e.Step, func(step *trace.Step) { step.Text = s.ScrubStep(step.Text) })
 	case e.Process != nil:
 		clean.Process = copyWith(e.Process, func(p *trace.Process) { p.LogTail = s.ScrubAll(p.LogTail) })
 	case e.Expectation != nil:
@@ -143,12 +141,22 @@ func (s *Secrets) ScrubResult(r *trace.Result) {
 	r.Failure, r.Aborted, r.Lines = s.Scrub(r.Failure), s.Scrub(r.Aborted), slices.Clone(r.Lines)
 	for i := range r.Lines {
 		line := &r.Lines[i]
-		line.Text, line.DocString, line.Error = s.Scrub(line.Text), s.Scrub(line.DocString), s.Scrub(line.Error)
+		line.Text, line.DocString, line.Error = s.ScrubStep(line.Text), s.Scrub(line.DocString), s.Scrub(line.Error)
 		line.Table = slices.Clone(line.Table)
 		for row := range line.Table {
 			line.Table[row] = s.ScrubAll(line.Table[row])
 		}
 	}
+}
+
+// ScrubStep is like Scrub for the text of a step. Only quoted text can hold a value; the rest is
+// vocabulary and component names, which must stay as they are for the step to run again.
+func (s *Secrets) ScrubStep(text string) string {
+	head, quoted, found := strings.Cut(text, `"`)
+	if !found {
+		return text
+	}
+	return head + `"` + s.Scrub(quoted)
 }
 
 // ScrubAll returns the texts with every known value replaced.

@@ -102,6 +102,13 @@ func (t *Traffic) Reads(resource schema.GroupResource) (read, watched bool) {
 	return r != nil, r != nil && r.watched
 }
 
+// ReadsAny reports whether the running operator has read anything.
+func (t *Traffic) ReadsAny() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.reads) > 0
+}
+
 // Created reports whether one of the requests created the object with that UID.
 func (t *Traffic) Created(uid string) bool {
 	t.mu.Lock()

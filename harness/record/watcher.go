@@ -247,6 +247,8 @@ type Object struct {
 	Finalizers, LeaderLock bool
 	// Pending is as in [trace.Change].
 	Pending string
+	// ByControlPlane means that Kubernetes itself created it.
+	ByControlPlane bool
 	// Edits counts content changes by anyone but the control plane.
 	Edits int
 }

@@ -59,7 +59,7 @@ type arrivals struct {
 
 func (j *Judge) observeChange(c *trace.Change) {
 	o := j.world.apply(c, j.now)
-	if j.scenario == nil || o == nil || heartbeat(c) {
+	if j.scenario == nil || o == nil || heartbeat(c) || c.Op != trace.Updated && o.fields[leaderAnnotation] != "" {
 		return
 	}
 	if c.Op == trace.Deleted {

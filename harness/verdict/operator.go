@@ -127,7 +127,8 @@ func (j *Judge) observeProcess(p *trace.Process) {
 	}
 	f := newFinding(trace.NotReady, trace.Ref{Kind: "Process", Name: p.Name}, "ended unasked: %s", p.Exit)
 	f.Evidence = p.LogTail
-	if j.report(f) {
+	// An operator that cannot even start is more likely set up wrongly than at fault.
+	if j.step != nil && j.step.Kind == trace.Start || j.report(f) {
 		j.doubt("the operator is not running: " + p.Exit)
 	}
 	if j.step != nil {

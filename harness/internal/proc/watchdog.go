@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -91,4 +92,12 @@ func (w *Watchdog) OnExit(argv []string) error {
 func (w *Watchdog) Close() {
 	_ = w.leash.Close()
 	_ = w.shell.Wait()
+}
+
+// AwaitExit waits, for a few seconds at most, until a child that was killed has been reaped by
+// whoever started it.
+func AwaitExit(pid int) {
+	for deadline := time.Now().Add(5 * time.Second); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
 }

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/reports"
+)
+
+func reportCommand() *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Merge the output folders of shards, compare their end states, and render the result",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			if err := out.open(cmd); err != nil {
+				return err
+			}
+			defer out.close()
+			report, err := reports.Merge(dirs, out.dir)
+			if err != nil {
+				return err
+			}
+			if len(dirs) > 1 {
+				var states verdict.EndStates
+				for _, name := range report.Traces {
+					if _, err := verdict.Check(trace.File(filepath.Join(out.dir, name)), &states, nil); err != nil {
+						return err
+					}
+				}
+				addDifferences(report, &states)
+			}
+			return out.finish(report)
+		},
+	}
+	out.addFlags(cmd.Flags())
+	return cmd
+}

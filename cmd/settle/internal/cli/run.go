@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/settle-harness/settle/cmd/settle/internal/feature"
+	"github.com/settle-harness/settle/cmd/settle/internal/runner"
+	"github.com/settle-harness/settle/features"
+)
+
+func runCommand() *cobra.Command {
+	var s subject
+	var tags string
+	cmd := &cobra.Command{
+		Use:   "run [PATH...]",
+		Short: "Run Gherkin features",
+		Long: "Run the features in the given files and folders. With no path, run the features folder beside the profile,\n" +
+			"or, with no profile either, the embedded suite on the reference operator.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			cleanup, err := s.load(cmd.Flags())
+			defer cleanup()
+			if err != nil {
+				return err
+			}
+			cases, err := s.cases(paths, tags)
+			if err != nil {
+				return err
+			}
+			if err := s.open(cmd); err != nil {
+				return err
+			}
+			defer s.close()
+			s.clear(paths)
+
+			var work []string
+			var mine []feature.Case
+			for i, c := range cases {
+				if work = append(work, c.Feature+c.Name); i%s.shard.Count == s.shard.Index-1 {
+					mine = append(mine, c)
+				}
+			}
+			if s.seed != 0 {
+				rand.New(rand.NewPCG(uint64(s.seed), 0)).Shuffle(len(mine), func(i, j int) { mine[i], mine[j] = mine[j], mine[i] })
+			}
+			report, options := s.begin(cmd, work)
+			runner.Run(cmd.Context(), options, mine, report)
+			return s.finish(report)
+		},
+	}
+	s.addFlags(cmd.Flags())
+	cmd.Flags().StringVar(&tags, "tags", "", `run the scenarios that match a tag expression, such as "@serving and not @upgrade"`)
+	return cmd
+}
+
+// cases loads, selects and checks the scenarios to run.
+func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err error) {
+	switch beside := filepath.Join(filepath.Dir(s.config), "features"); {
+	case len(paths) > 0:
+		cases, err = feature.Load(paths)
+	case s.config == "":
+		cases, err = feature.LoadFS(features.FS)
+	default:
+		if cases, err = feature.Load([]string{beside}); errors.Is(err, os.ErrNotExist) {
+			err = fmt.Errorf("there is no folder %s: name the features to run, or use settle explore, which needs none", beside)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(cases) == 0 {
+		return nil, errors.New("there is no scenario to run")
+	}
+	if cases, err = feature.Filter(cases, tags); err != nil {
+		return nil, err
+	}
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("no scenario matches --tags %q", tags)
+	}
+	return cases, feature.Check(cases, s.profile, s.secrets)
+}

@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/settle-harness/settle/cmd/settle/internal/runner"
+	"github.com/settle-harness/settle/fixtures"
+	"github.com/settle-harness/settle/harness"
+	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/reports"
+)
+
+const defaultProfile = "settle.yaml"
+
+// subject is what run and explore have in common: an operator, a cluster and a way to run.
+type subject struct {
+	output
+
+	config           string
+	variables        []string
+	reference        fixtures.Options
+	cluster          cluster.Options
+	bounds           boundFlags
+	shardText        string
+	parallel, repeat int
+	seed             int64
+	failFast         bool
+
+	profile *profile.Profile
+	shard   reports.Shard
+	secrets *record.Secrets
+}
+
+func (s *subject) addFlags(flags *pflag.FlagSet) {
+	s.output.addFlags(flags)
+	s.bounds.addFlags(flags)
+	flags.StringVar(&s.config, "config", "", "the profile (default settle.yaml if present, else the reference operator)")
+	flags.StringArrayVar(&s.variables, "set", nil, "give a variable of the profile a value, as NAME=VALUE")
+	flags.StringSliceVar(&s.reference.Faults, "fault", nil, "switch on a fault of the reference operator; see settle faults")
+	flags.StringArrayVar(&s.reference.Manifests, "manifests", nil,
+		"replace the manifests of a reference component, as COMPONENT=URI[,contextDir=DIR][,sourcePath=PATH]")
+	flags.BoolVar(&s.reference.Unmerged, "unmerged", false, "have each reference component apply its own definition of a shared CRD")
+	flags.StringVar((*string)(&s.cluster.Backend), "backend", string(cluster.Envtest), "envtest, kind or existing")
+	flags.StringVar(&s.cluster.Context, "context", "", "the kubeconfig context for --backend existing")
+	flags.StringVar(&s.cluster.KindName, "kind-name", "", "the kind cluster to reuse, or to create under that name")
+	flags.StringVar(&s.cluster.KindImage, "kind-image", "", "the node image of a new kind cluster")
+	flags.StringVar(&s.cluster.WebhookHost, "webhook-host", "", "the address at which the API server reaches this machine")
+	flags.BoolVar(&s.cluster.Keep, "keep", false, "leave the cluster as the last scenario left it; envtest then runs until Ctrl-C")
+	flags.StringVar(&s.shardText, "shard", "", "run part I of N, as I/N, counting from 1")
+	flags.IntVar(&s.parallel, "parallel", 0, "the number of clusters (default 1; more for the reference operator on envtest)")
+	flags.IntVar(&s.repeat, "repeat", 1, "run everything so many times, and report what is flaky")
+	flags.Int64Var(&s.seed, "seed", 0, "choose another tour, or shuffle written scenarios")
+	flags.BoolVar(&s.failFast, "fail-fast", false, "stop after the first scenario that fails")
+}
+
+// load checks the flags and reads the profile. The returned function removes what it wrote.
+func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
+	cleanup, s.secrets = func() {}, record.NewSecrets()
+	if err := errors.Join(s.cluster.Validate(), s.bounds.validate(flags), s.parseShard()); err != nil {
+		return cleanup, err
+	}
+	if s.repeat < 1 || flags.Changed("parallel") && s.parallel < 1 {
+		return cleanup, errors.New("--repeat and --parallel must be at least 1")
+	}
+	if _, err := os.Stat(defaultProfile); s.config == "" && !errors.Is(err, os.ErrNotExist) {
+		s.config = defaultProfile
+	}
+	path, variables := s.config, map[string]string{}
+	if s.config == "" {
+		if variables, err = fixtures.Variables(s.reference); err != nil {
+			return cleanup, err
+		}
+		scratch, err := harness.Scratch()
+		if err != nil {
+			return cleanup, environment(err)
+		}
+		cleanup = scratch.Close
+		if path, err = fixtures.Extract(scratch.Dir); err != nil {
+			return cleanup, environment(err)
+		}
+	} else if len(s.reference.Faults)+len(s.reference.Manifests) > 0 || s.reference.Unmerged {
+		return cleanup, fmt.Errorf("--fault, --manifests and --unmerged are for the reference operator, but the profile is %s", s.config)
+	}
+	for _, assignment := range s.variables {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			return cleanup, fmt.Errorf("--set %s: expected NAME=VALUE", name)
+		}
+		variables[name] = value
+	}
+	if s.profile, err = profile.Load(path, variables); err != nil {
+		return cleanup, err
+	}
+	s.profile.Bounds = s.bounds.over(s.profile.Bounds)
+	if s.profile.Operator.Deploy != nil && s.cluster.Backend == cluster.Envtest {
+		return cleanup, fmt.Errorf("%s: operator.deploy needs a cluster that runs pods: use --backend kind or existing", s.config)
+	}
+	return cleanup, s.chooseParallel()
+}
+
+func (s *subject) parseShard() error {
+	if s.shardText == "" {
+		s.shard = reports.Shard{Index: 1, Count: 1}
+		return nil
+	}
+	_, err := fmt.Sscanf(s.shardText+"\n", "%d/%d\n", &s.shard.Index, &s.shard.Count)
+	if err != nil || s.shard.Index < 1 || s.shard.Index > s.shard.Count {
+		return fmt.Errorf("--shard %s: expected I/N with I from 1 to N", s.shardText)
+	}
+	return nil
+}
+
+func (s *subject) chooseParallel() error {
+	const mostByDefault = 4
+	oneCluster := s.cluster.Backend == cluster.Existing || s.cluster.KindName != ""
+	switch {
+	case s.parallel > 1 && oneCluster:
+		return errors.New("--parallel needs a cluster for each scenario, but one cluster is named")
+	case s.profile.Operator.FixedPorts:
+		s.parallel = 1
+	case s.parallel == 0 && s.config == "" && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep && len(s.reference.Manifests) == 0:
+		s.parallel = min(runtime.GOMAXPROCS(0), mostByDefault)
+	case s.parallel == 0:
+		s.parallel = 1
+	}
+	return nil
+}
+
+// begin returns the report to fill and the options to run with. Work names all that every shard
+// together will do.
+func (s *subject) begin(cmd *cobra.Command, work []string) (*reports.Report, runner.Options) {
+	report := newReport(cmd.Name())
+	report.Backend, report.Profile, report.Seed = string(s.cluster.Backend), s.config, s.seed
+	report.Bounds, report.Accept = s.profile.Bounds, s.profile.Accept
+	if s.shard.Count > 1 {
+		report.Shard = s.shard
+		report.Shard.Plan = fmt.Sprintf("%016x", xxhash.Sum64String(fmt.Sprint(cmd.Name(), s.reference.Faults, work)))
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{
+			"config", "set", "fault", "manifests", "unmerged", "backend", "context", "kind-name", "kind-image",
+			"webhook-host", "settle-within", "max-changes", "quiet-for",
+		}, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if name, secret, _ := strings.Cut(value, "="); flag.Name == "set" && record.Confidential(trace.Ref{}, name, secret) {
+				s.secrets.Learn(secret)
+			}
+			report.RerunFlags = append(report.RerunFlags, "--"+flag.Name+"="+value)
+		}
+	})
+	options := runner.Options{
+		Options: harness.Options{
+			Profile: s.profile, Cluster: s.cluster, OutDir: s.dir, Baseline: s.baseline.Fingerprints(), Secrets: s.secrets,
+		},
+		Terminal: s.terminal, Parallel: s.parallel, Repeat: s.repeat, FailFast: s.failFast,
+	}
+	if s.cluster.Keep {
+		options.Hold = s.hold
+	}
+	return report, options
+}
+
+// hold says how to reach the kept clusters. Those of envtest cannot outlive settle, so it waits.
+func (s *subject) hold(ctx context.Context, harnesses []*harness.Harness) {
+	for _, h := range harnesses {
+		switch c := h.Cluster(); c.Backend {
+		case cluster.Envtest:
+			s.terminal.Note("kept until Ctrl-C: export KUBECONFIG=" + c.Kubeconfig)
+		case cluster.Kind:
+			s.terminal.Note("kept: kind export kubeconfig --name " + c.Name())
+		case cluster.Existing:
+			s.terminal.Note("kept: what the last scenario made is still in " + s.cluster.Context)
+		}
+	}
+	if s.cluster.Backend == cluster.Envtest && len(harnesses) > 0 {
+		<-ctx.Done()
+	}
+}

@@ -1,0 +1,98 @@
+// Package embedded holds the parts of Kubernetes that are linked into settle: etcd, the API server,
+// and the controllers without which an API server deletes nothing. It alone imports k8s.io/kubernetes.
+//
+// Any program that links this package becomes one of the servers when it is started through a
+// link that [Link] made. That needs no help from its main function, so it works in test binaries too.
+package embedded
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"go.etcd.io/etcd/server/v3/etcdmain"
+	"k8s.io/component-base/cli"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+
+	"github.com/settle-harness/settle/harness/internal/proc"
+)
+
+// The servers.
+const (
+	Etcd      = "etcd"
+	APIServer = "kube-apiserver"
+)
+
+const (
+	linkPrefix = "settle-"
+	// A link named with externalSuffix points to a binary to run instead of the embedded server, and
+	// a file named with pidSuffix holds the process id.
+	externalSuffix = ".external"
+	pidSuffix      = ".pid"
+)
+
+// Link returns a path in dir that runs the server, in the care of the watchdog that owns dir's
+// parent. If external is set, that binary runs instead of the embedded one.
+func Link(dir, server, external string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	link := filepath.Join(dir, linkPrefix+server)
+	if external != "" {
+		if err := os.Symlink(external, link+externalSuffix); err != nil {
+			return "", err
+		}
+	}
+	return link, os.Symlink(self, link)
+}
+
+// Pid returns the process id of the server that was started through the link.
+func Pid(link string) (int, error) {
+	text, err := os.ReadFile(link + pidSuffix)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(string(text))
+}
+
+func init() { //nolint:gochecknoinits // See the package comment.
+	server, linked := strings.CutPrefix(filepath.Base(os.Args[0]), linkPrefix)
+	if !linked || server != Etcd && server != APIServer {
+		return
+	}
+	if err := serve(server, os.Args[0]); err != nil {
+		fmt.Fprintln(os.Stderr, server+":", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func serve(server, link string) error {
+	// envtest first asks for help, to learn which flags there are.
+	if !slices.Contains(os.Args, "--help") {
+		if err := proc.Register(filepath.Dir(filepath.Dir(link)), os.Getpid()); err != nil {
+			return err
+		}
+		if err := os.WriteFile(link+pidSuffix, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
+			return err
+		}
+	}
+	if external, err := os.Readlink(link + externalSuffix); err == nil {
+		return syscall.Exec(external, append([]string{external}, os.Args[1:]...), os.Environ())
+	}
+	// A short-lived server is better off with more memory and less collecting.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(2 << 30)
+	if server == Etcd {
+		etcdmain.Main(os.Args)
+		return nil
+	}
+	os.Exit(cli.Run(app.NewAPIServerCommand()))
+	return nil
+}

@@ -1,0 +1,253 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/settle-harness/settle/harness/internal/pki"
+	"github.com/settle-harness/settle/harness/internal/proc"
+	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// LocalOptions is what a [Local] operator needs. All fields are required.
+type LocalOptions struct {
+	Profile  *profile.Profile
+	Watchdog *proc.Watchdog
+	Tape     *record.Tape
+	Secrets  *record.Secrets
+	// Certificate is served by the proxy and by the operator's webhooks.
+	Certificate pki.Pair
+	// Server is the URL of the proxy. Token identifies the operator to it, and MetricsToken
+	// settle to the operator.
+	Server, Token, MetricsToken string
+	// Settle is the value of ${SETTLE}, and BuildDir that of ${BUILD_DIR}.
+	Settle, BuildDir string
+	LogDir           string
+	// WebhookHost is the address at which the API server reaches this machine.
+	WebhookHost string
+}
+
+// Local is an operator made of processes on this machine.
+type Local struct {
+	LocalOptions
+
+	sandbox *sandbox
+	members []*member
+	client  *http.Client
+	crash   atomic.Pointer[trace.Process]
+}
+
+// member is one of the operator's processes, with its variables resolved.
+type member struct {
+	profile.Process
+
+	log     *logbook
+	logFile *os.File
+	// webhookAddress is where it serves webhooks, and webhookURL where the API server sends them.
+	webhookAddress, webhookURL string
+	running                    *process
+	up                         bool
+}
+
+// NewLocal prepares the operator's folders, ports and kubeconfig. It waits while another settle
+// holds one of its fixed ports.
+func NewLocal(ctx context.Context, o LocalOptions) (_ *Local, err error) {
+	l := &Local{LocalOptions: o, client: &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
+		// The operator is settle's own child on loopback, and makes its own certificate for metrics.
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // See above.
+		DisableCompression: true,
+	}}}
+	if l.sandbox, err = newSandbox(o); err != nil {
+		return nil, err
+	}
+	for _, p := range append([]profile.Process{o.Profile.Operator.Process}, o.Profile.Operator.Processes...) {
+		m := &member{Process: p}
+		l.members = append(l.members, m)
+		if err := l.prepare(ctx, m); err != nil {
+			l.Close()
+			return nil, fmt.Errorf("%s: %w", p.Name, err)
+		}
+	}
+	return l, nil
+}
+
+func (l *Local) prepare(ctx context.Context, m *member) (err error) {
+	path := filepath.Join(l.LogDir, filepath.Base(m.Name)+".log")
+	if m.logFile, err = os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644); err != nil {
+		return err
+	}
+	m.log = &logbook{name: m.Name, file: m.logFile, tape: l.Tape, secrets: l.Secrets}
+	for _, address := range []*string{&m.Metrics, &m.Health} {
+		if *address, err = profile.Expand(*address, l.sandbox.lookup(ctx)); err != nil {
+			return err
+		}
+		if parsed, err := url.Parse(*address); err == nil && parsed.Port() != "" {
+			if err := l.sandbox.claim(ctx, parsed.Port()); err != nil {
+				return err
+			}
+		}
+	}
+	if m.Webhooks == nil {
+		return nil
+	}
+	port, err := profile.Expand(m.Webhooks.Port, l.sandbox.lookup(ctx))
+	if err != nil {
+		return err
+	}
+	if err := l.sandbox.claim(ctx, port); err != nil {
+		return err
+	}
+	m.webhookAddress = net.JoinHostPort("127.0.0.1", port)
+	reachable, err := l.sandbox.expose(ctx, l.WebhookHost, m.webhookAddress)
+	m.webhookURL = "https://" + reachable
+	return err
+}
+
+// Start implements [Operator].
+func (l *Local) Start(ctx context.Context, version string) error {
+	l.crash.Store(nil)
+	for i, m := range l.members {
+		command, env := m.Command, m.Env
+		if i == 0 {
+			v := l.Profile.Operator.Versions[version]
+			command, env = v.Command, v.Env
+		}
+		argv, err := expandAll(command, l.sandbox.lookup(ctx))
+		if err != nil {
+			return fmt.Errorf("the command of %s: %w", m.Name, err)
+		}
+		cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // It runs until Stop.
+		cmd.Dir = l.Profile.Dir
+		if cmd.Env, err = l.sandbox.environment(ctx, env); err != nil {
+			return fmt.Errorf("the environment of %s: %w", m.Name, err)
+		}
+		m.up = false
+		m.running, err = startProcess(cmd, l.Watchdog, m.log, func(p *trace.Process) {
+			l.Tape.Append(trace.Event{Process: p})
+			l.crash.CompareAndSwap(nil, p)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stop implements [Operator].
+func (l *Local) Stop(context.Context) error {
+	for _, m := range l.members {
+		if m.running != nil {
+			m.running.kill()
+		}
+	}
+	for _, m := range l.members {
+		if m.running != nil {
+			<-m.running.done
+			m.running = nil
+		}
+	}
+	l.client.CloseIdleConnections()
+	return nil
+}
+
+// Reset puts the operator's scratch folder back as it was at first. The operator must be stopped.
+func (l *Local) Reset() error { return l.sandbox.fill() }
+
+// Close stops the operator and gives up its ports.
+func (l *Local) Close() {
+	_ = l.Stop(context.Background())
+	for _, m := range l.members {
+		if m.logFile != nil {
+			_ = m.logFile.Close()
+		}
+	}
+	l.sandbox.close()
+}
+
+// Crash implements [Operator].
+func (l *Local) Crash() *trace.Process { return l.crash.Load() }
+
+// Starting implements [Operator].
+func (l *Local) Starting(ctx context.Context) string {
+	for _, m := range l.members {
+		if m.up {
+			continue
+		}
+		if m.webhookAddress != "" {
+			dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Nothing is sent.
+			bounded, cancel := context.WithTimeout(ctx, l.client.Timeout)
+			connection, err := dialer.DialContext(bounded, "tcp", m.webhookAddress)
+			if cancel(); err != nil {
+				return m.Name + " does not serve its webhooks yet"
+			}
+			_ = connection.Close()
+		}
+		if m.Health != "" {
+			if _, err := l.get(ctx, m.Health); err != nil {
+				return m.Name + " is not healthy yet: " + err.Error()
+			}
+		}
+		m.up = true
+	}
+	return ""
+}
+
+// Scrape implements [Operator].
+func (l *Local) Scrape(ctx context.Context) (all []trace.Controller, metered bool, err error) {
+	metered = true
+	for i, m := range l.members {
+		if m.Metrics == "" {
+			metered = false
+			continue
+		}
+		page, err := l.get(ctx, m.Metrics)
+		if err != nil {
+			return nil, false, fmt.Errorf("the metrics of %s do not answer: %w", m.Name, err)
+		}
+		prefix := m.Name + ":"
+		if i == 0 {
+			prefix = ""
+		}
+		controllers, err := parseMetrics(page, prefix)
+		if err != nil {
+			return nil, false, err
+		}
+		all, metered = append(all, controllers...), metered && len(controllers) > 0
+	}
+	return all, metered, nil
+}
+
+func (l *Local) get(ctx context.Context, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if request.URL.Scheme == "https" {
+		request.Header.Set("Authorization", "Bearer "+l.MetricsToken)
+	}
+	response, err := l.client.Do(request)
+	if err != nil {
+		return nil, cmp.Or(errors.Unwrap(err), err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s", response.Status, strings.TrimSpace(string(body[:min(len(body), 200)])))
+	}
+	return body, err
+}

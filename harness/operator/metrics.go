@@ -1,0 +1,83 @@
+package operator
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// The metrics that show whether a controller has work. Their names are the same from
+// controller-runtime 0.14 on, but for the terminal errors, which came with 0.15.
+const (
+	reconciles     = "controller_runtime_reconcile_total"
+	terminalErrors = "controller_runtime_terminal_reconcile_errors_total"
+	activeWorkers  = "controller_runtime_active_workers"
+	queueDepth     = "workqueue_depth"
+)
+
+// parseMetrics reads the controllers, sorted by name, out of a Prometheus text page.
+func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
+	// Histograms are nearly all of a page, and parsing them would be nearly all of a scrape.
+	var wanted []byte
+	for line := range bytes.Lines(page) {
+		name, _, _ := bytes.Cut(line, []byte("{"))
+		switch string(name) {
+		case reconciles, terminalErrors, activeWorkers, queueDepth:
+			wanted = append(wanted, line...)
+		}
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(wanted))
+	if err != nil {
+		return nil, fmt.Errorf("parse the metrics: %w", err)
+	}
+
+	byName := map[string]*trace.Controller{}
+	for _, m := range families[reconciles].GetMetric() {
+		name, value := label(m, "controller"), int(m.GetUntyped().GetValue())
+		if byName[name] == nil {
+			byName[name] = &trace.Controller{Name: prefix + name}
+		}
+		c := byName[name]
+		c.Reconciles += value
+		switch label(m, "result") {
+		case "error":
+			c.Errors += value
+		case "requeue":
+			c.Requeues += value
+		}
+	}
+	add := func(family, nameLabel string, to func(*trace.Controller, int)) {
+		for _, m := range families[family].GetMetric() {
+			if c := byName[label(m, nameLabel)]; c != nil {
+				to(c, int(m.GetUntyped().GetValue()))
+			}
+		}
+	}
+	add(activeWorkers, "controller", func(c *trace.Controller, n int) { c.Work += n })
+	add(queueDepth, "name", func(c *trace.Controller, n int) { c.Work += max(0, n) })
+	// A terminal error is not retried, so it is no backoff.
+	add(terminalErrors, "controller", func(c *trace.Controller, n int) { c.Errors -= n })
+
+	var controllers []trace.Controller
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		controllers = append(controllers, *byName[name])
+	}
+	return controllers, nil
+}
+
+func label(m *dto.Metric, name string) string {
+	for _, pair := range m.GetLabel() {
+		if pair.GetName() == name {
+			return pair.GetValue()
+		}
+	}
+	return ""
+}
