@@ -33,8 +33,7 @@ type Scenario struct {
 
 // String renders the feature. No text in it can become a step, a tag or a
 // scenario: line breaks in names and steps turn into spaces, and a line of a
-// description that could read as Gherkin is quoted with ">". Dollars that would
-// start a variable are doubled, since feature text is expanded before it runs.
+// description that could read as Gherkin is quoted with ">".
 func (f Feature) String() string {
 	var out strings.Builder
 	for line := range strings.Lines(f.Comment) {
@@ -127,9 +126,5 @@ func writeTable(out *strings.Builder, rows [][]string) {
 
 func oneLine(text string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	text = strings.Join(words, " ")
-	if strings.Contains(text, "${") || strings.Contains(text, "$$") {
-		return strings.ReplaceAll(text, "$", "$$")
-	}
-	return text
+	return strings.Join(words, " ")
 }

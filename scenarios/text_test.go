@@ -48,7 +48,7 @@ var _ = Describe("Feature", func() {
 		}}}
 		Expect(feature.String()).To(Equal(`@a @b-c
 Feature: Two lines
-  Costs $${X}.
+  Costs ${X}.
   > Scenario: no
 
   Scenario Outline: Upgrade
