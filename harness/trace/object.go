@@ -83,7 +83,7 @@ func Show(value string) string {
 // The field managers of settle itself.
 const (
 	// Manager writes on behalf of a scenario.
-	Manager = "settle"
+	Manager = "settle-harness"
 	// ControllerManager is the garbage collector and the stand-ins.
 	ControllerManager = "settle-control-plane"
 )

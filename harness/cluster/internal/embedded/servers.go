@@ -12,7 +12,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"go.etcd.io/etcd/server/v3/etcdmain"
@@ -29,7 +28,8 @@ const (
 )
 
 const (
-	linkPrefix = "settle-"
+	// linkFolder holds the links. They bear the servers' own names, which become field managers.
+	linkFolder = "settle-servers"
 	// A link named with externalSuffix points to a binary to run instead of the embedded server, and
 	// a file named with pidSuffix holds the process id.
 	externalSuffix = ".external"
@@ -43,7 +43,10 @@ func Link(dir, server, external string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	link := filepath.Join(dir, linkPrefix+server)
+	link := filepath.Join(dir, linkFolder, server)
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return "", err
+	}
 	if external != "" {
 		if err := os.Symlink(external, link+externalSuffix); err != nil {
 			return "", err
@@ -62,8 +65,8 @@ func Pid(link string) (int, error) {
 }
 
 func init() { //nolint:gochecknoinits // See the package comment.
-	server, linked := strings.CutPrefix(filepath.Base(os.Args[0]), linkPrefix)
-	if !linked || server != Etcd && server != APIServer {
+	server := filepath.Base(os.Args[0])
+	if filepath.Base(filepath.Dir(os.Args[0])) != linkFolder || server != Etcd && server != APIServer {
 		return
 	}
 	if err := serve(server, os.Args[0]); err != nil {
@@ -76,7 +79,7 @@ func init() { //nolint:gochecknoinits // See the package comment.
 func serve(server, link string) error {
 	// envtest first asks for help, to learn which flags there are.
 	if !slices.Contains(os.Args, "--help") {
-		if err := proc.Register(filepath.Dir(filepath.Dir(link)), os.Getpid()); err != nil {
+		if err := proc.Register(filepath.Join(link, "..", "..", ".."), os.Getpid()); err != nil {
 			return err
 		}
 		if err := os.WriteFile(link+pidSuffix, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
