@@ -1,0 +1,137 @@
+package matchers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/reports"
+)
+
+// ErrInconclusive is wrapped by a matcher's error if the evidence supports neither a pass nor a failure.
+var ErrInconclusive = errors.New("inconclusive")
+
+var errStopped = errors.New("the recording has been stopped")
+
+const (
+	poll = 20 * time.Millisecond
+	// lull is a pause in the changes that shows the watches to have delivered what came before, and
+	// delivery the longest that they are given for it.
+	lull     = 100 * time.Millisecond
+	delivery = 500 * time.Millisecond
+	// unbounded is a number of changes that no test reaches.
+	unbounded = 1 << 24
+)
+
+// outcome is how a wait ended.
+type outcome struct {
+	rested bool
+	// findings are those that fail, since the last reset.
+	findings []verdict.Finding
+	// events is the count of signs at the end.
+	events int
+}
+
+// idle opens the step between two waits, in which changes are counted but not judged.
+func (r *Recording) idle() {
+	r.observer.Append(trace.Event{Step: &trace.Step{Kind: trace.Observe, Text: "the test runs", MaxChanges: unbounded}})
+}
+
+// await waits for rest or a finding. With reuse set, the rest that the last wait found still counts
+// if nothing has happened since.
+func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reuse = reuse && r.last.rested
+	pause := lull
+	if reuse {
+		pause = min(delivery, r.options.bounds().QuietFor)
+	}
+	if err := r.drain(pause); err != nil {
+		return outcome{}, err
+	}
+	unchanged := reuse && r.signs.count() == r.last.events && r.traffic.Draining() == ""
+	// The judge reports a cause once, so waiting on one that is known would only run out the clock.
+	hopeless := !r.last.rested && len(r.last.findings) > 0
+	if !unchanged && !hopeless && r.observer.State().Doubt == "" {
+		var err error
+		if r.last.rested, err = r.rest(step); err != nil {
+			return outcome{}, err
+		}
+		r.last.events = r.signs.count()
+	}
+	state := r.observer.State()
+	r.last.findings = slices.DeleteFunc(state.Findings, func(f verdict.Finding) bool { return !f.Fails() })
+	if state.Doubt != "" {
+		return outcome{}, inconclusive(reports.Text(state.Doubt), r.last.findings)
+	}
+	return r.last, nil
+}
+
+// drain lets the test's last writes arrive, so that they fall before the wait.
+func (r *Recording) drain(pause time.Duration) error {
+	for began := time.Now(); time.Since(began) < delivery; {
+		before := r.signs.count()
+		if err := r.sleep(pause); err != nil || r.signs.count() == before {
+			return err
+		}
+	}
+	return nil
+}
+
+// rest makes one step, and reports whether it came to rest.
+func (r *Recording) rest(step trace.Step) (bool, error) {
+	step.Kind, step.Text = trace.Action, "the test waits"
+	r.observer.Append(trace.Event{Step: &step})
+	// The test may have written anything, so what is new since the last wait is no leak.
+	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}}})
+	var end trace.End
+	defer r.idle()
+	defer r.observer.Append(trace.Event{End: &end})
+
+	for behind := time.Now(); ; {
+		if err := r.sleep(poll); err != nil {
+			return false, err
+		}
+		if r.observer.Watcher.Behind() != "" {
+			behind = time.Now()
+		}
+		progress := r.observer.Sample(trace.Sample{Traffic: r.traffic.Count(), Busy: cmp.Or(r.signs.retrying(), r.traffic.Busy())})
+		// A watch that has just reconnected may have changes to deliver yet.
+		if end.Settled = progress.AtRest && time.Since(behind) >= lull; end.Settled || progress.Done {
+			return end.Settled, nil
+		}
+	}
+}
+
+func (r *Recording) sleep(d time.Duration) error {
+	select {
+	case <-r.stopping:
+		return errStopped
+	case <-time.After(d):
+		return nil
+	}
+}
+
+func inconclusive(why string, findings []verdict.Finding) error {
+	return fmt.Errorf("%w: %s%s", ErrInconclusive, why, diagnosis(findings))
+}
+
+// diagnosis returns each finding as a paragraph to follow a sentence.
+func diagnosis(findings []verdict.Finding) (text string) {
+	for _, f := range findings {
+		text += "\n\n" + reports.FormatFinding(f)
+	}
+	return text
+}
+
+func asRecording(matcher string, actual any) (*Recording, error) {
+	if r, ok := actual.(*Recording); ok && r != nil {
+		return r, nil
+	}
+	return nil, fmt.Errorf("%s expects the *matchers.Recording that Record returned, but got %T", matcher, actual)
+}
