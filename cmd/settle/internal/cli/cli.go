@@ -57,7 +57,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			}
 		},
 	}
-	root.AddCommand(runCommand(), exploreCommand(), checkCommand(), reportCommand(),
+	root.AddCommand(runCommand(), exploreCommand(), watchCommand(), checkCommand(), reportCommand(),
 		initCommand(), stepsCommand(), faultsCommand(), versionCommand(), operator)
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+
+	"github.com/settle-harness/settle/cmd/settle/internal/live"
+	"github.com/settle-harness/settle/harness/observe"
+	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/reports"
+)
+
+const (
+	watchTrace = "traces/watch.jsonl.gz"
+	// watchRefresh is the pace of the verdict and of the view.
+	watchRefresh = 250 * time.Millisecond
+	// A cluster gets watchListWithin to list everything, and at the end watchReconnectWithin to
+	// restore a watch that is down.
+	watchListWithin      = 2 * time.Minute
+	watchReconnectWithin = 3 * time.Second
+)
+
+// watch is the flags of settle watch.
+type watch struct {
+	connection *genericclioptions.ConfigFlags
+	scope      record.Scope
+	length     time.Duration
+	config     string
+	bounds     boundFlags
+	out        output
+}
+
+func watchCommand() *cobra.Command {
+	w := watch{connection: genericclioptions.NewConfigFlags(false)}
+	// There is no discovery cache, and several namespaces can be named.
+	w.connection.CacheDir, w.connection.Namespace = nil, nil
+	cmd := &cobra.Command{
+		Use:   "watch [KIND...|all]",
+		Short: "Show what keeps changing in a live cluster, and who changes it",
+		Long: "Watch CRDs, the named kinds or all kinds, in the cluster that kubectl would use. It only ever gets, lists\n" +
+			"and watches. It ends with a verdict after --for or on Ctrl-C, and writes files only with --for or --out.",
+		Example: "  settle watch\n  settle watch deployments configmaps -n my-operator\n  settle watch all --context staging --for 2m",
+		RunE:    w.run,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.DurationVar(&w.length, "for", 0, "end after this long, with a verdict and reports (default: until Ctrl-C)")
+	flags.StringSliceVarP(&w.scope.Namespaces, "namespace", "n", nil, "watch namespaced kinds only in these namespaces")
+	flags.BoolP("all-namespaces", "A", false, "watch every namespace, which is the default")
+	flags.StringVarP(&w.scope.LabelSelector, "selector", "l", "", "watch only objects with these labels, such as app=web")
+	flags.StringVar(&w.scope.FieldSelector, "field-selector", "", "watch only objects with these fields, such as metadata.name=web")
+	flags.StringVar(&w.config, "config", "", "a profile whose bounds and accept entries apply")
+	w.bounds.addFlags(flags)
+	flags.Lookup("settle-within").Usage = "the window in which an object's changes are counted (default 1m)"
+	flags.Lookup("max-changes").Usage = "the changes allowed to one object in one window (default 6)"
+	flags.Lookup("quiet-for").Hidden = true // A watch does not wait for rest.
+	w.out.addFlags(flags)
+	w.connection.AddFlags(flags)
+	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+	return cmd
+}
+
+func (w *watch) run(cmd *cobra.Command, kinds []string) error {
+	options, err := w.options(cmd, kinds)
+	if err != nil {
+		return err
+	}
+	config, err := w.connection.ToRESTConfig()
+	if err != nil {
+		return fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	w.out.terminal = reports.NewTerminal(cmd.OutOrStdout())
+	if w.length > 0 || w.out.dir != "" {
+		if err := w.out.open(cmd); err != nil {
+			return err
+		}
+		defer w.out.close()
+		w.out.clear(nil)
+		options.Trace, options.Header.Baseline = filepath.Join(w.out.dir, watchTrace), w.out.baseline.Fingerprints()
+	}
+
+	report := newReport(cmd.Name())
+	observer, err := startObserver(cmd.Context(), config, options)
+	if err != nil {
+		return err
+	}
+	text := "watching " + describeScope(options.Scope)
+	w.out.terminal.Note(text + " at " + serverName(config))
+	observer.Begin(text)
+	observer.Append(trace.Event{Step: &trace.Step{Kind: trace.Observe, Text: "the watch began"}})
+	aborted := w.follow(cmd.Context(), observer, live.New(cmd.OutOrStdout()))
+	observer.Append(trace.Event{End: &trace.End{Settled: aborted == ""}})
+	observer.Append(trace.Event{Result: &trace.Result{Aborted: aborted}})
+	recording, err := observer.Stop()
+	if err != nil {
+		report.Error = err.Error()
+	}
+	addRecording(report, recording, watchTrace)
+	report.Took = time.Since(report.Started)
+	if options.Trace != "" {
+		return w.out.finish(report)
+	}
+	report.Conclude(nil)
+	w.out.terminal.Summary(report, "")
+	switch report.Status {
+	case verdict.Fail:
+		return &exitError{code: exitFail}
+	case verdict.Inconclusive:
+		return &exitError{code: exitInconclusive}
+	case verdict.Pass:
+	}
+	return nil
+}
+
+// options checks the command line, and turns it into what to watch and the rules to judge by.
+func (w *watch) options(cmd *cobra.Command, args []string) (observe.Options, error) {
+	o := observe.Options{Scope: w.scope, Header: trace.Header{Backend: "existing", Bounds: trace.DefaultBounds()}}
+	o.Scope.Namespaces = slices.Compact(slices.Sorted(slices.Values(w.scope.Namespaces)))
+	o.Scope.Kinds = strings.FieldsFunc(strings.Join(args, ","), func(r rune) bool { return r == ',' })
+	switch all := slices.Contains(o.Scope.Kinds, "all"); {
+	case cmd.Flags().Changed("for") && w.length <= 0:
+		return o, errors.New("--for must be above zero")
+	case (w.out.baselinePath != "" || w.out.cucumber) && w.length == 0 && w.out.dir == "":
+		return o, errors.New("--baseline and --cucumber need --for or --out")
+	case all && len(o.Scope.Kinds) > 1:
+		return o, errors.New(`"all" is every kind, so name no other beside it`)
+	case all:
+		o.Scope.Kinds = nil
+	case len(o.Scope.Kinds) == 0:
+		o.Scope.Kinds = []string{"customresourcedefinitions.apiextensions.k8s.io"}
+	}
+	for _, namespace := range o.Scope.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return o, fmt.Errorf("--namespace: %q is not the name of a namespace", namespace)
+		}
+	}
+	if _, err := labels.Parse(w.scope.LabelSelector); err != nil {
+		return o, fmt.Errorf("--selector: %w", err)
+	}
+	if _, err := fields.ParseSelector(w.scope.FieldSelector); err != nil {
+		return o, fmt.Errorf("--field-selector: %w", err)
+	}
+	if w.config != "" {
+		rules, err := profile.Load(w.config, nil)
+		if err != nil {
+			return o, err
+		}
+		o.Header.Bounds, o.Header.Accept = rules.Bounds, rules.Accept
+	}
+	o.Header.Bounds = w.bounds.over(o.Header.Bounds)
+	return o, w.bounds.validate(cmd.Flags())
+}
+
+func startObserver(ctx context.Context, config *rest.Config, options observe.Options) (*observe.Observer, error) {
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(config.Timeout, watchListWithin))
+	defer cancel()
+	observer, err := observe.Start(limited, config, options)
+	switch {
+	case err == nil || errors.Is(err, record.ErrUnknownKind):
+		return observer, err
+	case ctx.Err() != nil:
+		return nil, &exitError{code: exitInconclusive, cause: errors.New("interrupted before the watch began")}
+	}
+	return nil, environment(fmt.Errorf("watch %s: %w", serverName(config), err))
+}
+
+// follow judges and shows the cluster until the watch is over. It returns why that gives no verdict, or "".
+func (w *watch) follow(ctx context.Context, observer *observe.Observer, view *live.View) (aborted string) {
+	refresh := func() {
+		behind := observer.Watcher.Behind()
+		observer.Sample(trace.Sample{Busy: behind})
+		view.Show(observer.State(), behind)
+	}
+	if refresh(); !observer.Watcher.Readable() {
+		return "none of the kinds could be read"
+	}
+	defer refresh()
+	var over <-chan time.Time
+	if w.length > 0 {
+		over = time.After(w.length)
+	}
+	began, ticks := time.Now(), time.Tick(watchRefresh)
+	for {
+		select {
+		case <-ticks:
+			refresh()
+		case <-over:
+			return reconnect(ctx, observer)
+		case <-ctx.Done():
+			if w.length > 0 {
+				return fmt.Sprintf("interrupted after %s of %s", time.Since(began).Round(watchRefresh), w.length)
+			}
+			return reconnect(context.WithoutCancel(ctx), observer)
+		}
+	}
+}
+
+// reconnect gives a watch that is down at the end a last chance, and says what is missing otherwise.
+func reconnect(ctx context.Context, observer *observe.Observer) (aborted string) {
+	behind := observer.Watcher.Behind()
+	if behind == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, watchReconnectWithin)
+	defer cancel()
+	if observer.Watcher.CatchUp(ctx) != nil {
+		return "the last changes may have been missed: " + behind
+	}
+	time.Sleep(watchRefresh) // What it missed follows the answer to a new watch, with no mark at its end.
+	return ""
+}
+
+func describeScope(scope record.Scope) string {
+	text := cmp.Or(strings.Join(scope.Kinds, ", "), "all kinds")
+	if len(scope.Namespaces) > 0 {
+		text += " in " + strings.Join(scope.Namespaces, ", ")
+	}
+	if selectors := strings.Trim(scope.LabelSelector+","+scope.FieldSelector, ","); selectors != "" {
+		text += " with " + selectors
+	}
+	return text
+}
+
+// serverName returns the API server's address without any credentials in it.
+func serverName(config *rest.Config) string {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return "the cluster"
+	}
+	return server.Host
+}
