@@ -201,8 +201,8 @@ func (r *Report) reach() string {
 	}
 	var slowest verdict.Step
 	for _, s := range r.Scenarios {
-		for _, step := range s.Steps {
-			if step.Kind == trace.Action && step.Status == verdict.Pass && step.Took > slowest.Took {
+		for i, step := range s.Steps {
+			if step.Kind == trace.Action && step.Status == verdict.Pass && step.Took > slowest.Took && !s.disturbed(i) {
 				slowest = step
 			}
 		}

@@ -83,13 +83,21 @@ class Controls {
       chart.load(data);
       notice.textContent = data.notes?.join(" ") ?? "";
       const lane = data.lanes.find(lane => object ? laneName(lane) === object : lane.finding);
-      if (lane) this.select(lane, tellingMark(data, lane));
+      if (lane) this.frame(lane, tellingMark(data, lane));
       else this.select(data.tracks[0], nearestMark(data.tracks[0], 0));
     } catch (error) {
       notice.textContent = `This timeline cannot be shown: ${error.message}`;
     }
     notice.hidden = !notice.textContent;
     chart.viewport.ariaBusy = "false";
+  }
+
+  // Selects a mark. A loop fills a fraction of a long scenario, so the view closes in on its step.
+  frame(lane, index) {
+    const { chart } = this, steps = chart.data.tracks[0], step = markAt(steps, lane.at[index]);
+    const from = steps.at[step], span = (steps.at[step + 1] ?? chart.data.length) - from;
+    if (lane.changes > 4 && span < chart.data.length / 3) chart.show(from - span / 2, span * 1.6);
+    this.select(lane, index);
   }
 
   select(lane, index) {

@@ -37,7 +37,10 @@ type Builder struct {
 	timeline             Timeline
 	steps, refusals, log *row
 	rows                 map[trace.Ref]*row
-	known                map[uint64]int
+	// written holds the objects that the operator's requests changed.
+	written map[trace.Ref]bool
+	// known holds the index of each detail by its digest.
+	known map[uint64]int
 	// room holds the bytes of detail left to ordinary objects, and to those of findings.
 	room, findingRoom int
 	// openStep is the detail of the step that has not ended, or negative.
@@ -60,7 +63,8 @@ type row struct {
 func NewBuilder(start time.Duration, contents Contents, findings map[trace.Ref]trace.Class, safe func(string) string) *Builder {
 	b := &Builder{
 		start: start, contents: contents, findings: findings, safe: safe,
-		rows: map[trace.Ref]*row{}, known: map[uint64]int{}, room: maxDetailBytes, findingRoom: maxDetailBytes, openStep: -1,
+		rows: map[trace.Ref]*row{}, written: map[trace.Ref]bool{}, known: map[uint64]int{},
+		room: maxDetailBytes, findingRoom: maxDetailBytes, openStep: -1,
 	}
 	track := func(name string) *row {
 		r := &row{Lane: Lane{Name: name}, room: new(maxDetailBytes)}
@@ -199,7 +203,8 @@ func (b *Builder) diff(fields []trace.Field) (rows [][3]string, rest string) {
 
 func (b *Builder) request(q *trace.Request) {
 	if q.Outcome == trace.Changed {
-		return // The change itself follows.
+		b.written[q.Object] = true
+		return // The change has a mark of its own.
 	}
 	target := q.Object.String()
 	if q.Subresource != "" {
@@ -305,6 +310,15 @@ func (d Detail) digest() (key uint64, size int) {
 // Finish returns the timeline. The builder is not to be used afterwards.
 func (b *Builder) Finish() *Timeline {
 	t := &b.timeline
+	rank := map[*Lane]int{}
+	for object, r := range b.rows {
+		if r.Finding != "" {
+			rank[&r.Lane] = -2
+		} else if b.written[object] && !object.Is("coordination.k8s.io", "Lease") {
+			rank[&r.Lane] = -1
+		}
+	}
+	slices.SortStableFunc(t.Lanes, func(x, y *Lane) int { return rank[x] - rank[y] })
 	if b.dropped > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("Thinned for size: %d later events are left out. The trace has them.", b.dropped))
 	}

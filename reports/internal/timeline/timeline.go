@@ -9,7 +9,8 @@ type Timeline struct {
 	Length int64 `json:"length"`
 	// Tracks stay in view above the lanes: steps, refused requests and log lines.
 	Tracks []*Lane `json:"tracks"`
-	// Lanes holds the objects of findings, then the others in order of first activity.
+	// Lanes holds the objects of findings, then those that the operator changed, then the rest; each
+	// group is in order of first activity.
 	Lanes []*Lane `json:"lanes"`
 	// Details are shared between marks, so that a loop costs two of them.
 	Details []Detail `json:"details"`

@@ -69,6 +69,12 @@ var _ = Describe("A timeline", func() {
 			And(HaveField("Initial", 1), HaveField("Version", []int{timeline.Absent, 1}), HaveField("At", []int64{2e6, 2e6}))))
 	})
 
+	It("puts what the operator changed above what others did", func() {
+		t := build(change(trace.Created, "theirs"), change(trace.Created, "ours"),
+			&trace.Event{Request: &trace.Request{Object: object("ours"), Outcome: trace.Changed}})
+		Expect(t.Lanes).To(HaveExactElements(HaveField("Name", "guilty"), HaveField("Name", "ours"), HaveField("Name", "theirs")))
+	})
+
 	It("raises no alarm over conflicts and needless deletes", func() {
 		refused := func(verb string, code int) *trace.Event {
 			return &trace.Event{Request: &trace.Request{Verb: verb, Object: object(verb), Code: code, Outcome: trace.Refused}}
