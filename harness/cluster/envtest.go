@@ -148,10 +148,9 @@ func (p *controlPlane) configure() *envtest.ControlPlane {
 		Set("enable-aggregator-routing", "true").
 		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		// The cache of a new kind answers 429 until it has filled, which costs every client a second.
+		Set("watch-cache", "false").
 		Set("enable-priority-and-fairness", "false").Set("profiling", "false")
-	if os.Getenv("SETTLE_TRY_NOCACHE") != "" {
-		api.Configure().Set("watch-cache", "false")
-	}
 	return &envtest.ControlPlane{Etcd: etcd, APIServer: api}
 }
 

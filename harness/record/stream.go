@@ -63,6 +63,9 @@ func newStream(w *Watcher, resource catalog.Resource, namespace string) *stream 
 		watcher: w, resource: resource, namespace: namespace, relist: true, listed: w.started, hangUp: func() {},
 		objects: map[trace.Ref]*stored{}, deleting: map[trace.Ref]string{},
 	}
+	if w.started {
+		s.redefined = time.Now() // Its CRD is new.
+	}
 	s.ctx, s.cancel = context.WithCancel(w.ctx)
 	return s
 }

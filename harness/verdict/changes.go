@@ -23,6 +23,8 @@ type history struct {
 	beyondStatus         bool
 	first, last          time.Duration
 	longestGap           time.Duration
+	// passesBefore is the number of reconciles that had finished at the first change.
+	passesBefore int
 	// content is a hash of the differences from the step's start, and contents all that it has been.
 	content  uint64
 	contents map[uint64]bool
@@ -128,6 +130,7 @@ func (j *Judge) charge(c *trace.Change, o *object) {
 	step := j.step
 	uncaused := step.lastObject == c.Object
 	step.lastObject, step.lastChange, step.laps = c.Object, j.now, 0
+	j.operator.progressed()
 	j.scenario.census.changed(c, step)
 	if c.Op == trace.Updated && dying(c) {
 		return
@@ -136,6 +139,7 @@ func (j *Judge) charge(c *trace.Change, o *object) {
 	h := step.objects[c.Object]
 	if h == nil || step.Kind == trace.Observe && !h.reported && j.now-h.first > step.Bound {
 		h = &history{first: j.now, last: j.now}
+		h.passesBefore, _ = j.operator.passes()
 		step.objects[c.Object] = h
 	}
 	h.longestGap, h.last = max(h.longestGap, j.now-h.last), j.now

@@ -113,8 +113,23 @@ func stable(object trace.Ref) trace.Ref {
 	return object
 }
 
-// outranks maps a class to the one that explains it on the same object.
-var outranks = map[trace.Class]trace.Class{trace.NotIdempotent: trace.OrderDependence}
+// explainedBy maps a class to those that account for it on the same object: whatever loops, or
+// depends on order, may also show as a change under a probe or as a few changes too many.
+var explainedBy = map[trace.Class][]trace.Class{
+	trace.NotIdempotent: {trace.OrderDependence, trace.Fight, trace.Churn, trace.RecreateLoop},
+	trace.OverBudget:    {trace.Fight, trace.Churn, trace.RecreateLoop},
+}
+
+// explained reports whether has holds for the fingerprint of a finding that accounts for f.
+func (f Finding) explained(has func(fingerprint string) bool) bool {
+	return slices.ContainsFunc(explainedBy[f.Class], func(class trace.Class) bool { return has(fingerprint(class, f.Object)) })
+}
+
+// Among reports whether the fingerprints hold the finding's own, or that of one that accounts for it.
+func (f Finding) Among(fingerprints []string) bool {
+	has := func(fingerprint string) bool { return slices.Contains(fingerprints, fingerprint) }
+	return has(f.Fingerprint) || f.explained(has)
+}
 
 // Distinct keeps one finding for each cause, in order of first appearance. A finding that fails
 // the run is preferred to a masked one.
@@ -129,10 +144,12 @@ func Distinct(findings []Finding) []Finding {
 			distinct[i] = f
 		}
 	}
-	return slices.DeleteFunc(distinct, func(f Finding) bool {
-		above, ok := outranks[f.Class]
-		_, found := index[fingerprint(above, f.Object)]
-		return ok && found
+	// A masked finding does not hide one that fails, which is about other fields.
+	return slices.DeleteFunc(slices.Clone(distinct), func(f Finding) bool {
+		return f.explained(func(fingerprint string) bool {
+			i, found := index[fingerprint]
+			return found && (distinct[i].Fails() || !f.Fails())
+		})
 	})
 }
 

@@ -90,7 +90,10 @@ func (j *Judge) findLoops(overdue bool) (suspect bool, overBound *trace.Ref) {
 		if h.reported {
 			continue
 		}
-		if class, ok := h.classify(step.maxChanges, overdue && h.active(j.now, time.Second)); ok {
+		// One pass may write a status many times. That is a loop only if passes keep coming.
+		passes, metered := j.operator.passes()
+		fewPasses := metered && !h.beyondStatus && !overdue && passes-h.passesBefore <= 2*step.maxChanges
+		if class, ok := h.classify(step.maxChanges, overdue && h.active(j.now, time.Second)); ok && !fewPasses {
 			j.reportLoop(class, ref, h)
 			continue
 		}
@@ -119,7 +122,7 @@ func (j *Judge) reportLoops(end *trace.End) {
 		h := over[ref]
 		class, loops := h.classify(step.maxChanges, cut && step.failing && h.active(j.now, time.Second))
 		switch {
-		case loops:
+		case loops && (h.beyondStatus || !end.Settled):
 			j.reportLoop(class, ref, h)
 		case end.Settled && step.Kind != trace.Observe:
 			j.reportLoop(trace.OverBudget, ref, h)

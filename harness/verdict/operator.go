@@ -43,6 +43,8 @@ type controller struct {
 	failed, erred bool
 	// spins counts passes without an error since the cluster last changed.
 	spins int
+	// laps counts all passes since the last change that no known loop explains.
+	laps int
 }
 
 // beginStep forgets that a write went unanswered, unless the step before did not wait for that.
@@ -97,7 +99,7 @@ func (c *controller) observe(m trace.Controller, now time.Duration) (reconciled 
 	}
 	if passes > 0 {
 		c.failed = errors >= passes
-		c.spins += passes - errors
+		c.spins, c.laps = c.spins+passes-errors, c.laps+passes
 	}
 	return passes > 0
 }
@@ -105,6 +107,27 @@ func (c *controller) observe(m trace.Controller, now time.Duration) (reconciled 
 // backoff is twice the time by which the next retry is due.
 func (c *controller) backoff() time.Duration {
 	return firstRetry<<min(c.retries, 20) + 4*firstRetry
+}
+
+// progressed notes work that is not a turn of a known loop.
+func (o *operatorState) progressed() {
+	for _, c := range o.controllers {
+		c.laps = 0
+	}
+}
+
+// circled reports whether every controller with work has made a whole pass since the last progress.
+// The first to finish may have begun before it.
+func (o *operatorState) circled() bool {
+	return len(o.names(func(c *controller) bool { return c.Work > 0 && c.laps < 2 })) == 0
+}
+
+// passes returns the number of finished reconciles, and whether the metrics tell.
+func (o *operatorState) passes() (total int, known bool) {
+	for _, c := range o.controllers {
+		total += c.Reconciles
+	}
+	return total, len(o.controllers) > 0
 }
 
 func (o *operatorState) names(keep func(*controller) bool) []string {

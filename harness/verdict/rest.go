@@ -71,6 +71,7 @@ func (j *Judge) observeWrite(w *trace.Write) {
 	j.scenario.census.wrote(w)
 	j.operator.cue, j.operator.previous = j.now, nil
 	j.operator.unseen = j.operator.unseen || w.Awaited
+	j.operator.progressed()
 	j.step.laps, j.step.rested, j.step.progress.AtRest = 0, false, false
 }
 
@@ -121,7 +122,7 @@ func (j *Judge) unrest(s *trace.Sample, holds []hold, idle bool) string {
 	quiet := j.now - max(step.lastChange, j.operator.cue)
 	// A known loop keeps the operator busy for ever. That it has gone round many times without
 	// changing anything else shows that the rest of the work is done.
-	circling := step.laps > 2*step.maxChanges && quiet >= time.Second
+	circling := step.laps > 2*step.maxChanges && quiet >= time.Second && j.operator.circled()
 	switch {
 	case len(holds) > 0:
 		return holds[0].reason

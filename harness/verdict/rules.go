@@ -39,7 +39,7 @@ func newMasks(header *trace.Header) masks {
 }
 
 func (a acceptance) names(f Finding) bool {
-	return (a.Class == f.Class || a.Class == outranks[f.Class]) && a.object.MatchString(f.Object.String())
+	return (a.Class == f.Class || slices.Contains(explainedBy[f.Class], a.Class)) && a.object.MatchString(f.Object.String())
 }
 
 func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(field.Path) }
@@ -57,14 +57,10 @@ func (m masks) known(f Finding, repeated []string) Known {
 			return Known{Source: Accepted, Reason: a.Reason}
 		}
 	}
-	among := func(fingerprints []string) bool {
-		above, ok := outranks[f.Class]
-		return slices.Contains(fingerprints, f.Fingerprint) || ok && slices.Contains(fingerprints, fingerprint(above, f.Object))
-	}
 	switch {
-	case among(m.baseline):
+	case f.Among(m.baseline):
 		return Known{Source: InBaseline}
-	case among(repeated):
+	case f.Among(repeated):
 		return Known{Source: Repeated}
 	}
 	return Known{}
