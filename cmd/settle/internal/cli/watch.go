@@ -101,9 +101,9 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 		return err
 	}
 	text := "watching " + describeScope(options.Scope)
-	w.out.terminal.Note(text + " at " + serverName(config))
 	observer.Begin(text)
 	observer.Append(trace.Event{Step: &trace.Step{Kind: trace.Observe, Text: "the watch began"}})
+	w.out.terminal.Note(text + " at " + serverName(config))
 	aborted := w.follow(cmd.Context(), observer, live.New(cmd.OutOrStdout()))
 	observer.Append(trace.Event{End: &trace.End{Settled: aborted == ""}})
 	observer.Append(trace.Event{Result: &trace.Result{Aborted: aborted}})
