@@ -85,7 +85,7 @@ func (r *Recording) drain(pause time.Duration) error {
 
 // rest makes one step, and reports whether it came to rest.
 func (r *Recording) rest(step trace.Step) (bool, error) {
-	step.Kind, step.Text = trace.Action, "the test waits"
+	step.Kind, step.Text = trace.Action, "the wait began"
 	r.observer.Append(trace.Event{Step: &step})
 	// The test may have written anything, so what is new since the last wait is no leak.
 	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}}})
