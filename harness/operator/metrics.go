@@ -64,7 +64,7 @@ func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
 	add(activeWorkers, "controller", func(c *trace.Controller, n int) { c.Work += n })
 	add(queueDepth, "name", func(c *trace.Controller, n int) { c.Work += max(0, n) })
 	// A terminal error is not retried, so it is no backoff.
-	add(terminalErrors, "controller", func(c *trace.Controller, n int) { c.Errors -= n })
+	add(terminalErrors, "controller", func(c *trace.Controller, n int) { c.Errors = max(0, c.Errors-n) })
 
 	var controllers []trace.Controller
 	for _, name := range slices.Sorted(maps.Keys(byName)) {

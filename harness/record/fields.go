@@ -15,6 +15,8 @@ import (
 const (
 	// maxValue is the length beyond which a value is cut and given a digest.
 	maxValue = 240
+	// ellipsis follows the part of a long value that is kept.
+	ellipsis = "… "
 )
 
 // leaf is one field of an object.
@@ -146,7 +148,7 @@ func (f *flattener) add(path, value string) {
 	case Confidential(f.ref, path, value):
 		value = `"` + f.secrets.Mask(value) + `"`
 	case len(value) > maxValue:
-		value = shorten(f.secrets.Scrub(value[:min(len(value), 4*maxValue)]), xxhash.Sum64String(value))
+		value = shorten(f.secrets.Scrub(value), xxhash.Sum64String(value))
 	default:
 		value = strings.Clone(value)
 	}
@@ -163,9 +165,15 @@ func shorten(value string, digest uint64) string {
 		head = strings.TrimRight(head[:i], `\`)
 	}
 	if value[0] == '"' {
-		return fmt.Sprintf(`%s… %012x"`, head, digest>>16)
+		return fmt.Sprintf(`%s%s%012x"`, head, ellipsis, digest>>16)
 	}
-	return fmt.Sprintf("%s… %012x", head, digest>>16)
+	return fmt.Sprintf("%s%s%012x", head, ellipsis, digest>>16)
+}
+
+// credentialNames are the endings of field names that hold credentials.
+var credentialNames = []string{
+	"last-applied-configuration", "password", "passwd", "token", "apikey", "api_key", "secret_key", "access_key",
+	"client_secret", "clientsecret",
 }
 
 // Confidential reports whether a field's value must stay out of every output: the data of a Secret,
@@ -179,8 +187,12 @@ func Confidential(object trace.Ref, path, value string) bool {
 	}
 	name := strings.TrimSuffix(strings.TrimSuffix(path, ".value"), "]")
 	name = strings.ToLower(name[max(0, len(name)-len("last-applied-configuration")):])
-	for _, ending := range []string{"last-applied-configuration", "password", "passwd", "token", "apikey", "api_key", "secret_key", "access_key", "client_secret", "clientsecret"} {
-		if strings.HasSuffix(name, ending) {
+	items := "" // A list whose items have no names is one value, with their members' names inside.
+	if strings.HasPrefix(value, "[{") {
+		items = strings.ToLower(value)
+	}
+	for _, ending := range credentialNames {
+		if strings.HasSuffix(name, ending) || items != "" && strings.Contains(items, ending+`":`) {
 			return true
 		}
 	}

@@ -51,7 +51,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 	}
 
 	if ref.IsCRD() {
-		w.observeCRD(object, deleted)
+		w.observeCRD(object, before != nil && before.version != after.version, deleted)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -45,5 +45,8 @@ func Lookup(object []byte, path string) string {
 		}
 		value = items[i]
 	}
+	if value.Type == gjson.Null {
+		return ""
+	}
 	return value.Raw
 }

@@ -7,7 +7,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -46,12 +48,13 @@ func (s *Secrets) digest(value string) string {
 // Mask returns what stands for a secret value. It is valid base64, so a manifest stays valid with it.
 func (s *Secrets) Mask(value string) string { return "REDACTED" + s.digest(value) }
 
-// Learn adds a value, in the forms in which it may turn up: plain, base64 and escaped as JSON.
+// Learn adds a value, in the forms in which it may turn up: plain, base64, quoted, and escaped for JSON or a URL.
 func (s *Secrets) Learn(value string) {
 	forms := []string{base64.StdEncoding.EncodeToString([]byte(value))}
 	plain := strings.TrimSpace(value)
 	escaped, _ := json.Marshal(plain) //nolint:errchkjson // A string always marshals.
-	forms = append(forms, plain, string(escaped[1:len(escaped)-1]))
+	quoted := strconv.Quote(plain)
+	forms = append(forms, plain, string(escaped[1:len(escaped)-1]), quoted[1:len(quoted)-1], url.QueryEscape(plain))
 	if strings.Contains(plain, "\n") {
 		// Logs are scrubbed line by line. Short lines of a file are structure, not secrets.
 		forms = append(forms, slices.DeleteFunc(strings.Split(plain, "\n"), func(line string) bool { return len(line) < 3*MinSecret })...)
@@ -95,7 +98,10 @@ func (s *Secrets) Scrub(text string) string {
 	copied := 0
 	for i := 0; i+MinSecret <= len(text); i++ {
 		for _, value := range s.values[text[i:i+MinSecret]] {
-			if strings.HasPrefix(text[i:], value) {
+			if kept, _, cut := strings.Cut(text[i:min(len(text), i+maxValue)], ellipsis); cut && strings.HasPrefix(value, kept) {
+				value = kept // It was shortened before it was known to be secret.
+			}
+			if len(value) >= MinSecret && strings.HasPrefix(text[i:], value) {
 				clean.WriteString(text[copied:i] + s.Mask(value))
 				copied = i + len(value)
 				i = copied - 1
@@ -130,6 +136,19 @@ func (s *Secrets) ScrubEvent(e *trace.Event) *trace.Event {
 		clean.Expectation = copyWith(e.Expectation, func(x *trace.Expectation) {
 			x.Text, x.Breaches = s.Scrub(x.Text), s.scrubFields(x.Breaches)
 		})
+	case e.Sample != nil:
+		clean.Sample = copyWith(e.Sample, func(sample *trace.Sample) {
+			sample.Busy, sample.Waiting = s.Scrub(sample.Busy), slices.Clone(sample.Waiting)
+			for i, waiting := range sample.Waiting {
+				sample.Waiting[i].Why = s.Scrub(waiting.Why)
+			}
+		})
+	case e.Gap != nil:
+		clean.Gap = &trace.Gap{Resource: e.Gap.Resource, Reason: s.Scrub(e.Gap.Reason)}
+	case e.Unchecked != nil:
+		clean.Unchecked = &trace.Unchecked{What: s.Scrub(e.Unchecked.What)}
+	case e.Scenario != nil:
+		clean.Scenario = copyWith(e.Scenario, func(scenario *trace.Scenario) { scenario.Name = s.Scrub(scenario.Name) })
 	case e.Result != nil:
 		clean.Result = copyWith(e.Result, s.ScrubResult)
 	}
@@ -171,7 +190,7 @@ func (s *Secrets) ScrubAll(texts []string) []string {
 func (s *Secrets) scrubFields(fields []trace.Field) []trace.Field {
 	clean := slices.Clone(fields)
 	for i, f := range fields {
-		clean[i].From, clean[i].To = s.Scrub(f.From), s.Scrub(f.To)
+		clean[i].From, clean[i].To, clean[i].Inside = s.Scrub(f.From), s.Scrub(f.To), s.scrubFields(f.Inside)
 	}
 	return clean
 }

@@ -233,11 +233,13 @@ func (s *stream) watch(ctx context.Context) error {
 	}
 }
 
-// redefine notes that the CRD has changed, and reports whether another version is now to be read.
-func (s *stream) redefine(resource catalog.Resource) bool {
+// redefine takes the resource as its CRD now has it, and reports whether another version is to be read.
+func (s *stream) redefine(resource catalog.Resource, edited bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.redefined = time.Now()
+	if edited {
+		s.redefined = time.Now()
+	}
 	if s.resource == resource {
 		return false
 	}

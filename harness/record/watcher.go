@@ -88,7 +88,7 @@ func Watch(ctx context.Context, config *rest.Config, tape *Tape, options WatchOp
 	}
 	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	for _, resource := range resources {
-		w.follow(resource)
+		w.follow(resource, false)
 	}
 	if err := w.CatchUp(ctx); err != nil {
 		w.Stop()
@@ -136,13 +136,14 @@ func named(r metav1.APIResource, group, name string) bool {
 	return (!qualified || wanted == group) && (name == r.Name || name == strings.ToLower(r.Kind) || slices.Contains(r.ShortNames, name))
 }
 
-// follow starts watching a resource, or switches to another version of it.
-func (w *Watcher) follow(resource catalog.Resource) {
+// follow starts watching a resource, or switches to another version of it. Edited means that its
+// CRD has just changed.
+func (w *Watcher) follow(resource catalog.Resource, edited bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if streams, ok := w.streams[resource.GroupResource()]; ok {
 		for _, s := range streams {
-			if s.redefine(resource) {
+			if s.redefine(resource, edited) {
 				w.Catalog.Add(resource)
 			}
 		}
@@ -161,7 +162,7 @@ func (w *Watcher) follow(resource catalog.Resource) {
 }
 
 // observeCRD keeps the set of streams in step with the CRDs.
-func (w *Watcher) observeCRD(crd gjson.Result, deleted bool) {
+func (w *Watcher) observeCRD(crd gjson.Result, edited, deleted bool) {
 	spec := crd.Get("spec")
 	resource := catalog.Resource{Kind: strings.Clone(spec.Get("names.kind").Str), Namespaced: spec.Get("scope").Str == "Namespaced"}
 	resource.Group, resource.Resource = strings.Clone(spec.Get("group").Str), strings.Clone(spec.Get("names.plural").Str)
@@ -182,7 +183,7 @@ func (w *Watcher) observeCRD(crd gjson.Result, deleted bool) {
 			s.end()
 		}
 	case established(crd) && (following || len(w.Kinds) == 0):
-		w.follow(resource)
+		w.follow(resource, edited)
 	}
 }
 

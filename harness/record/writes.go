@@ -64,12 +64,17 @@ func (t *transport) write(r *http.Request, c call) (*http.Response, error) {
 		c.ref.Name = after.name
 	}
 	outcome := t.outcome(r, c, response.StatusCode, before, after)
-	if outcome == trace.Changed && stream != nil {
-		if c.Verb == "delete" {
-			stream.expect(c.ref, 0, after.uid)
-		} else {
-			stream.expect(c.ref, after.version, "")
+	switch {
+	case outcome != trace.Changed || stream == nil:
+	case c.Verb == "deletecollection":
+		// The answer is a list, whose resourceVersion is the store's and no event's.
+		if items := gjson.GetBytes(body, "items"); items.Exists() && len(items.Array()) == 0 {
+			outcome = trace.NoOp
 		}
+	case c.Verb == "delete":
+		stream.expect(c.ref, 0, after.uid)
+	default:
+		stream.expect(c.ref, after.version, "")
 	}
 	if t.operator && (!c.routine || outcome == trace.Refused || c.Verb == "create") {
 		agent, _, _ := strings.Cut(r.UserAgent(), "/")

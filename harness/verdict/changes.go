@@ -80,7 +80,6 @@ func (j *Judge) observeChange(c *trace.Change) {
 	if !j.concerns(c.Object) {
 		return
 	}
-	step.lastStir = j.now
 	clear(step.repeats)
 	j.operator.stirred(j.now)
 
@@ -92,7 +91,7 @@ func (j *Judge) observeChange(c *trace.Change) {
 		step.laps++
 		return
 	}
-	step.rested = false
+	step.lastStir, step.rested = j.now, false
 	if !charged {
 		if h := step.objects[c.Object]; h != nil && c.Op == trace.Updated {
 			h.remember(c.Fields)

@@ -98,13 +98,10 @@ func (e *EndStates) add(installed []string, seen *snapshot, scenario *scenarioSt
 
 // learn takes what differs between two runs of one route for randomness.
 func (e *EndStates) learn(s *state, a, b *arrival) {
-	var onlyA, onlyB []trace.Ref
+	var unmatched []trace.Ref
 	for _, d := range s.compare(a, b) {
-		switch {
-		case d.b == nil:
-			onlyA = append(onlyA, d.ref)
-		case d.a == nil:
-			onlyB = append(onlyB, d.ref)
+		if d.a == nil || d.b == nil {
+			unmatched = append(unmatched, d.ref)
 		}
 		if e.noise[d.ref] == nil {
 			e.noise[d.ref] = map[string]bool{}
@@ -113,9 +110,10 @@ func (e *EndStates) learn(s *state, a, b *arrival) {
 			e.noise[d.ref][f.Path] = true
 		}
 	}
-	for _, ref := range slices.Concat(onlyA, onlyB) {
+	// The names are sorted, so the one most like each is beside it.
+	for i, ref := range unmatched {
 		prefix := ""
-		for _, other := range slices.Concat(onlyA, onlyB) {
+		for _, other := range unmatched[max(0, i-1):min(i+2, len(unmatched))] {
 			if shared := commonPrefix(ref.Name, other.Name); other != ref && kindOf(other) == kindOf(ref) && len(shared) > len(prefix) {
 				prefix = shared
 			}

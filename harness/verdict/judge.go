@@ -36,6 +36,8 @@ type Judge struct {
 type scenarioState struct {
 	Scenario
 
+	// index holds the positions in Findings of each fingerprint: one masked, and one not, at most.
+	index    map[string][]int
 	route    route
 	census   census
 	refusals map[refusalKey]*refusal
@@ -61,7 +63,7 @@ type stepState struct {
 	// lastObject and lastChange are those of the latest change that counts against quiet.
 	lastObject trace.Ref
 	lastChange time.Duration
-	// lastStir is the latest content change by anyone, and lastSample the latest sample.
+	// lastStir is the latest content change outside known loops, by anyone, and lastSample the latest sample.
 	lastStir, lastSample time.Duration
 	// laps counts turns of known loops since lastChange.
 	laps int
@@ -89,13 +91,19 @@ func (j *Judge) Observe(e *trace.Event) {
 	case e.Header != nil:
 		j.bounds, j.masks, j.shared = e.Header.Bounds, newMasks(e.Header), e.Header.Shared
 	case e.Unchecked != nil:
-		if !slices.Contains(j.unchecked, e.Unchecked.What) {
-			j.unchecked = append(j.unchecked, e.Unchecked.What)
-		}
+		j.leaveUnchecked(e.Unchecked.What)
+	case e.Gap != nil && j.scenario == nil:
+		j.leaveUnchecked("changes of " + e.Gap.Resource + ": " + e.Gap.Reason)
 	case e.Scenario != nil:
 		j.beginScenario(e.Scenario)
 	case j.scenario != nil:
 		j.observeInScenario(e)
+	}
+}
+
+func (j *Judge) leaveUnchecked(what string) {
+	if !slices.Contains(j.unchecked, what) {
+		j.unchecked = append(j.unchecked, what)
 	}
 }
 
@@ -155,6 +163,7 @@ func (j *Judge) beginScenario(s *trace.Scenario) {
 	j.Finish()
 	j.scenario = &scenarioState{
 		Scenario: Scenario{Scenario: *s, At: j.now},
+		index:    map[string][]int{},
 		route:    route{fresh: true},
 		census:   newCensus(),
 		refusals: map[refusalKey]*refusal{},
@@ -203,6 +212,9 @@ func (j *Judge) beginStep(s *trace.Step) {
 
 func (j *Judge) endStep(end *trace.End) {
 	step, scenario := j.step, j.scenario
+	if end.Settled && step.Kind != trace.Observe && !step.failing && step.progress.Reason != "" {
+		end = &trace.End{} // It was judged live by other rules; by these, the evidence falls short.
+	}
 	if !step.rested {
 		step.Took = j.now - step.At
 	}
@@ -275,13 +287,12 @@ func (j *Judge) observeLog(l *trace.Log) {
 
 // recorded returns the scenario's finding for the same cause.
 func (j *Judge) recorded(f Finding) (Finding, bool) {
-	i := slices.IndexFunc(j.scenario.Findings, func(have Finding) bool {
-		return have.Fingerprint == f.Fingerprint && (have.Fails() || j.known(f) != Known{})
-	})
-	if i < 0 {
-		return Finding{}, false
+	for _, i := range j.scenario.index[f.Fingerprint] {
+		if have := j.scenario.Findings[i]; have.Fails() || j.known(f) != (Known{}) {
+			return have, true
+		}
 	}
-	return j.scenario.Findings[i], true
+	return Finding{}, false
 }
 
 func (j *Judge) known(f Finding) Known { return j.masks.known(f, j.scenario.Masked) }
@@ -303,6 +314,7 @@ func (j *Judge) report(f Finding) (masked bool) {
 	if warning, ok := j.scenario.warnings[f.Object]; ok {
 		f.Evidence = append(f.Evidence, warning)
 	}
+	j.scenario.index[f.Fingerprint] = append(j.scenario.index[f.Fingerprint], len(j.scenario.Findings))
 	j.scenario.Findings = append(j.scenario.Findings, f)
 	if f.Fails() && j.step != nil && !j.step.failing {
 		j.step.failing, j.step.failedAt = true, j.now

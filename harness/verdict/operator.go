@@ -88,8 +88,9 @@ func (c *controller) observe(m trace.Controller, now time.Duration) (reconciled 
 	if passes > 0 || m.Work > 0 {
 		c.lastBusy = now
 	}
-	if !c.failed && now-c.lastRetry > c.backoff() {
-		c.retries, c.erred = 0, false
+	// The count of errors falls when one turns out to be terminal, and so is not retried.
+	if errors < 0 || !c.failed && now-c.lastRetry > c.backoff() {
+		c.retries, c.erred, c.failed = 0, false, false
 	}
 	if errors > 0 && !c.erred {
 		c.firstError, c.erred = now, true

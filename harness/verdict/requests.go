@@ -108,7 +108,9 @@ func (r *Requests) add(outcome trace.Outcome) {
 }
 
 func (j *Judge) forgetRefusals(object trace.Ref) {
-	maps.DeleteFunc(j.scenario.refusals, func(key refusalKey, _ *refusal) bool { return key.object == object })
+	for _, subresource := range []string{"", "status", "scale"} {
+		delete(j.scenario.refusals, refusalKey{object, subresource})
+	}
 }
 
 // noOpGap is the longest pause between two writes that are still above the no-op rate.
@@ -156,7 +158,9 @@ func (j *Judge) standing() []*refusal {
 func (j *Judge) rejections() (holds []hold) {
 	failing := j.operator.failing()
 	for _, r := range j.standing() {
-		backedOff := len(failing) > 0 && r.count >= recurring
+		// Without metrics, an error of the server's that keeps coming is all there is to see of a backoff.
+		unmetered := len(j.operator.controllers) == 0 && !r.passed && r.Code >= http.StatusInternalServerError
+		backedOff := r.count >= recurring && (len(failing) > 0 || unmetered)
 		if !backedOff && (r.passed || !r.final()) || r.Code == http.StatusNotFound {
 			continue
 		}

@@ -67,7 +67,7 @@ const countPath = "(number of objects)"
 
 var (
 	// bookkeeping matches the fields that count history, and those that the API server allocates.
-	bookkeeping = regexp.MustCompile(`(?i)generation|revision|resourceVersion|^spec\.clusterIPs?$|\.nodePort$`)
+	bookkeeping = regexp.MustCompile(`(?i)^(status|metadata|spec\.template\.metadata)\b.*(generation|revision|resourceVersion)|^spec\.clusterIPs?$|\.nodePort$`)
 	// fleeting matches times and UIDs within a value.
 	fleeting = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )
@@ -82,7 +82,7 @@ func differences(a, b *entry) (fields []trace.Field) {
 	}
 	compare := func(path string) {
 		from, to := a.fields[path], b.fields[path]
-		if from == to {
+		if from == to || strings.HasSuffix(path, trace.OrderSuffix) {
 			return
 		}
 		status := trace.Under(path, "status")

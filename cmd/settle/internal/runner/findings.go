@@ -62,7 +62,7 @@ func (r *runner) saveFindings() error {
 			for j, line := range result.Lines {
 				result.Lines[j] = steps.Relocate(line, filepath.Dir(c.File), dir)
 			}
-			cases[i].Lines = result.Lines
+			cases[i].Name, cases[i].Lines = r.Secrets.Scrub(c.Name), result.Lines
 		}
 		text := feature.Render(reports.Text(fmt.Sprintf("No %s on %s", f.Class, f.Object)), reports.FormatFinding(f), cases...)
 		if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -82,9 +82,9 @@ func (r *runner) saveFindings() error {
 // scrubReport takes every secret value that the run has learned out of its report.
 func scrubReport(report *reports.Report, secrets *record.Secrets) {
 	report.Error, report.Doubts = secrets.Scrub(report.Error), secrets.ScrubAll(report.Doubts)
-	report.RerunFlags = secrets.ScrubAll(report.RerunFlags)
+	report.RerunFlags, report.Unchecked = secrets.ScrubAll(report.RerunFlags), secrets.ScrubAll(report.Unchecked)
 	for i, f := range report.Findings {
-		report.Findings[i].Finding = scrubFinding(f.Finding, secrets)
+		report.Findings[i].Finding, report.Findings[i].Scenario = scrubFinding(f.Finding, secrets), secrets.Scrub(f.Scenario)
 	}
 	for i, s := range report.Scenarios {
 		report.Scenarios[i].Scenario = scrubScenario(s.Scenario, secrets)
@@ -93,6 +93,7 @@ func scrubReport(report *reports.Report, secrets *record.Secrets) {
 
 func scrubScenario(s verdict.Scenario, secrets *record.Secrets) verdict.Scenario {
 	secrets.ScrubResult(&s.Result)
+	s.Name = secrets.Scrub(s.Name)
 	s.Doubt, s.Steps, s.Findings = secrets.Scrub(s.Doubt), slices.Clone(s.Steps), slices.Clone(s.Findings)
 	for i, step := range s.Steps {
 		s.Steps[i].Text = secrets.ScrubStep(step.Text)

@@ -59,7 +59,7 @@ func execute(ctx context.Context, o Options, report *reports.Report, work func(*
 	r := &runner{Options: o, report: report, workers: make([]*harness.Harness, o.Parallel), shows: map[string][]feature.Case{}}
 	r.OnStep = func(scenario string, step verdict.Step) {
 		step.Text = r.Secrets.ScrubStep(step.Text)
-		o.Terminal.Step(scenario, step)
+		o.Terminal.Step(r.Secrets.Scrub(scenario), step)
 	}
 	var err error
 	if r.run, err = harness.NewRun(ctx, r.Options.Options); err != nil {
