@@ -44,11 +44,11 @@ func (r *Report) matrix(t *timelines) matrix {
 		cells[transition] = matrixCell{Planned: true}
 	}
 	for i, s := range r.Scenarios {
-		for _, step := range s.Steps {
+		for j, step := range s.Steps {
 			if step.Transition == "" {
 				continue
 			}
-			status, known := s.stepOutcome(step)
+			status, known := s.stepOutcome(j)
 			cell := cells[step.Transition]
 			if worse(cell.Status, status) != cell.Status || known && !cell.Known && cell.Status == verdict.Pass {
 				cell.Status, cell.Known, cell.Timeline = status, known, t.ofScenario[i]
@@ -80,18 +80,16 @@ func (r *Report) matrix(t *timelines) matrix {
 	return m
 }
 
-// stepOutcome counts a repeated finding as the failure it is, and a masked one as known.
-func (s *Scenario) stepOutcome(step verdict.Step) (status verdict.Status, known bool) {
-	for _, f := range s.Findings {
-		if !s.aroseIn(f, step) {
-			continue
-		}
-		if f.Fails() || f.Known.Source == verdict.Repeated {
-			return verdict.Fail, false
-		}
-		known = true
-	}
-	if known {
+// stepOutcome says how step i ended. A repeated finding counts as the failure that it is. Masked
+// means that the step had a known finding, or that a masked loop may have gone on during it.
+func (s *Scenario) stepOutcome(i int) (status verdict.Status, masked bool) {
+	step := s.Steps[i]
+	switch {
+	case slices.ContainsFunc(s.Findings, func(f verdict.Finding) bool {
+		return s.aroseIn(f, step) && (f.Fails() || f.Known.Source == verdict.Repeated)
+	}):
+		return verdict.Fail, false
+	case step.Status != verdict.Inconclusive && s.disturbed(i):
 		return verdict.Pass, true
 	}
 	return step.Status, false
@@ -127,6 +125,7 @@ type timeRow struct {
 type timeDot struct {
 	At     float64
 	Status verdict.Status
+	Known  bool
 }
 
 func (r *Report) timeChart(t *timelines) timeChart {
@@ -147,7 +146,7 @@ func (r *Report) timeChart(t *timelines) timeChart {
 	}
 	rows := map[string]*timeRow{}
 	for i, s := range r.Scenarios {
-		for _, step := range s.Steps {
+		for j, step := range s.Steps {
 			if !timed(step) {
 				continue
 			}
@@ -159,8 +158,8 @@ func (r *Report) timeChart(t *timelines) timeChart {
 			if step.Took >= row.Slowest {
 				row.Slowest, row.Timeline = step.Took, t.ofScenario[i]
 			}
-			status, _ := s.stepOutcome(step)
-			if dot := (timeDot{place(step.Took), status}); !slices.Contains(row.Dots, dot) {
+			status, masked := s.stepOutcome(j)
+			if dot := (timeDot{place(step.Took), status, masked}); !slices.Contains(row.Dots, dot) {
 				row.Dots = append(row.Dots, dot)
 			}
 		}

@@ -90,6 +90,11 @@ var _ = Describe("Write", func() {
 		Expect(readFile(dir, "report.html")).To(And(ContainSubstring("ends early"), ContainSubstring(`<template id="timeline-1">`)))
 	})
 
+	It("does not show a transition as at rest while a masked loop may go on", func() {
+		page := readFile(render(concluded(run(via("kserve modelmesh c", known(fight(), verdict.Repeated))), nil), nil), "report.html")
+		Expect(page).To(MatchRegexp(`(?s)<td class="pass".*<td class="fail".*<td class="known"`))
+	})
+
 	Describe("the step summary", func() {
 		appended := func(before string, r *reports.Report) string {
 			dir := GinkgoT().TempDir()
