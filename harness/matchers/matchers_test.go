@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	apitypes "k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
 
 	. "github.com/settle-harness/settle/harness/matchers"
 	"github.com/settle-harness/settle/harness/record"
@@ -198,21 +200,43 @@ var _ = Describe("the matchers", func() {
 			To(And(ContainSubstring("FAIL  rejected-write  Deployment/"+namespace+"/web"), ContainSubstring("422")))
 	})
 
-	It("give no verdict while a write has only met server errors", func() {
+	It("name a write that keeps meeting server errors", func() {
 		recording := start(Options{SettleWithin: 100 * time.Millisecond})
 		down := recording.Operator(answering(func(*http.Request) int { return http.StatusInternalServerError }))
-		Expect(set(ctx, kubernetes.NewForConfigOrDie(down), "a")).NotTo(Succeed())
-		Expect(HaveNoRejectedWrites().Match(recording)).Error().To(And(MatchError(ErrInconclusive), MatchError(ContainSubstring("500 injected"))))
+		for range 3 {
+			Expect(set(ctx, kubernetes.NewForConfigOrDie(down), "a")).NotTo(Succeed())
+		}
+		Expect(failure(recording, HaveNoRejectedWrites())).To(ContainSubstring("500 injected"))
+	})
+
+	It("give no verdict while a request of the operator hangs", func() {
+		recording := start(Options{SettleWithin: 100 * time.Millisecond})
+		arrived, release := make(chan struct{}), make(chan struct{})
+		defer close(release)
+		slow := kubernetes.NewForConfigOrDie(recording.Operator(answering(func(*http.Request) int {
+			close(arrived)
+			<-release
+			return http.StatusConflict
+		})))
+		go func() { _ = set(ctx, slow, "a") }()
+		<-arrived
+		Expect(Settle().Match(recording)).Error().To(And(MatchError(ErrInconclusive), MatchError(ContainSubstring("in flight"))))
 	})
 
 	It("fail under To and NotTo after a gap, even once reset", func() {
-		var expired atomic.Bool
-		recording := startWith(answering(func(r *http.Request) int {
-			if r.URL.Query().Has("watch") && !expired.Swap(true) {
+		var expire atomic.Bool
+		config := answering(func(r *http.Request) int {
+			if r.URL.Query().Has("watch") && expire.Swap(false) {
 				return http.StatusGone
 			}
 			return 0
-		}), Options{Scope: record.Scope{Kinds: []string{"configmaps"}}})
+		})
+		dialer := connrotation.NewDialer(new(net.Dialer).DialContext)
+		config.Dial = dialer.DialContext
+		recording := startWith(config, Options{Scope: record.Scope{Kinds: []string{"configmaps"}}})
+		expire.Store(true)
+		dialer.CloseAll()
+		Expect(Settle().Match(recording)).Error().To(MatchError(ErrInconclusive))
 		recording.Reset()
 		for _, matcher := range []types.GomegaMatcher{Settle(), HaveChangedAtMost(9, "ConfigMap", namespace+"/settings"), HaveNoRejectedWrites()} {
 			Expect(InterceptGomegaFailure(func() { Expect(recording).To(matcher) })).To(MatchError(ContainSubstring("may have been missed")))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -63,9 +64,10 @@ type Recording struct {
 	options  Options
 	observer *observe.Observer
 	traffic  *record.Traffic
-	signs    *signs
 	stop     func() error
 	stopping chan struct{}
+	// events counts changes and writes, leader election apart.
+	events atomic.Uint64
 
 	// mu is held for the length of a wait, and guards last.
 	mu   sync.Mutex
@@ -83,14 +85,17 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	}
 	ctx, cancel := context.WithTimeout(ctx, listWithin)
 	defer cancel()
-	r := &Recording{options: options, signs: newSigns(), stopping: make(chan struct{})}
+	r := &Recording{options: options, stopping: make(chan struct{})}
 	bare := bareCluster{}
 	var err error
 	r.observer, err = observe.Start(ctx, config, observe.Options{
 		Scope: options.Scope, Trace: options.Trace,
 		Header: trace.Header{Bounds: options.bounds(), Accept: options.Accept},
 		Amend: func(e *trace.Event) {
-			if r.signs.note(e); e.Change != nil && !options.FullCluster {
+			if e.Request != nil || e.Change != nil && !e.Change.Object.Is("coordination.k8s.io", "Lease") {
+				r.events.Add(1)
+			}
+			if e.Change != nil && !options.FullCluster {
 				bare.amend(e.Change)
 			}
 		},
@@ -132,7 +137,6 @@ func (r *Recording) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.end()
-	r.signs.reset()
 	r.begin()
 }
 

@@ -1,7 +1,6 @@
 package matchers
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,8 +31,8 @@ type outcome struct {
 	rested bool
 	// findings are those that fail, since the last reset.
 	findings []verdict.Finding
-	// events is the count of signs at the end.
-	events int
+	// events is the recording's count at the end.
+	events uint64
 }
 
 // idle opens the step between two waits, in which changes are counted but not judged.
@@ -54,7 +53,7 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 	if err := r.drain(pause); err != nil {
 		return outcome{}, err
 	}
-	unchanged := reuse && r.signs.count() == r.last.events && r.traffic.Draining() == ""
+	unchanged := reuse && r.events.Load() == r.last.events && r.traffic.Draining() == ""
 	// The judge reports a cause once, so waiting on one that is known would only run out the clock.
 	hopeless := !r.last.rested && len(r.last.findings) > 0
 	if !unchanged && !hopeless && r.observer.State().Doubt == "" {
@@ -62,7 +61,7 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 		if r.last.rested, err = r.rest(step); err != nil {
 			return outcome{}, err
 		}
-		r.last.events = r.signs.count()
+		r.last.events = r.events.Load()
 	}
 	state := r.observer.State()
 	r.last.findings = slices.DeleteFunc(state.Findings, func(f verdict.Finding) bool { return !f.Fails() })
@@ -75,8 +74,8 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 // drain lets the test's last writes arrive, so that they fall before the wait.
 func (r *Recording) drain(pause time.Duration) error {
 	for began := time.Now(); time.Since(began) < delivery; {
-		before := r.signs.count()
-		if err := r.sleep(pause); err != nil || r.signs.count() == before {
+		before := r.events.Load()
+		if err := r.sleep(pause); err != nil || r.events.Load() == before {
 			return err
 		}
 	}
@@ -100,7 +99,7 @@ func (r *Recording) rest(step trace.Step) (bool, error) {
 		if r.observer.Watcher.Behind() != "" {
 			behind = time.Now()
 		}
-		progress := r.observer.Sample(trace.Sample{Traffic: r.traffic.Count(), Busy: cmp.Or(r.signs.retrying(), r.traffic.Busy())})
+		progress := r.observer.Sample(trace.Sample{Traffic: r.traffic.Count(), Busy: r.traffic.Busy()})
 		// A watch that has just reconnected may have changes to deliver yet.
 		if end.Settled = progress.AtRest && time.Since(behind) >= lull; end.Settled || progress.Done {
 			return end.Settled, nil
