@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -39,7 +40,8 @@ func startBrowser() *browser {
 	Expect(err).NotTo(HaveOccurred())
 	profile := GinkgoT().TempDir()
 	// Chromium's sandbox cannot start in most containers, and the only page is ours. No name resolves.
-	command := exec.Command(path, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
+	command := exec.CommandContext(context.Background(), path,
+		"--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir="+profile, "about:blank")
 	command.ExtraFiles, command.SysProcAttr = []*os.File{commandsIn, repliesOut}, &syscall.SysProcAttr{Setpgid: true}

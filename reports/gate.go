@@ -20,25 +20,16 @@ type Gate struct {
 	LessCoverage bool     `json:"lessCoverage,omitzero"`
 }
 
-// explains reports whether a is the same cause as b, or outranks it.
-func explains(a, b verdict.Finding) bool {
-	if a.Fingerprint == b.Fingerprint {
-		return true
-	}
-	if a.Class == b.Class || a.Object.Kind != b.Object.Kind {
-		return false
-	}
-	left := verdict.Distinct([]verdict.Finding{a, b})
-	return len(left) == 1 && left[0].Fingerprint == a.Fingerprint
-}
+// explains reports whether a is the same cause as b, or accounts for it.
+func explains(a, b verdict.Finding) bool { return b.Among([]string{a.Fingerprint}) }
 
 // mask makes the baseline's findings known, and no others known through a baseline.
 func (r *Report) mask(baseline *Report) {
+	had := baseline.Fingerprints()
 	apply := func(f *verdict.Finding) {
-		had := slices.ContainsFunc(baseline.Findings, func(old Finding) bool { return explains(old.Finding, *f) })
 		switch {
 		case f.Known.Source == verdict.Accepted:
-		case had:
+		case f.Among(had):
 			f.Known = verdict.Known{Source: verdict.InBaseline}
 		case f.Known.Source == verdict.InBaseline:
 			f.Known = verdict.Known{}

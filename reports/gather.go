@@ -65,12 +65,16 @@ func (p part) copyInto(out string, features featureNames) error {
 	})
 }
 
-// ownName turns traces/a into traces/shard-1/a.
+// ownName turns logs/a/b into logs/shard-1/a/b.
 func (p part) ownName(name string) string {
 	if !p.Shard.partial() {
 		return name
 	}
-	return path.Join(path.Dir(name), fmt.Sprintf("shard-%d", p.Shard.Index), path.Base(name))
+	shard := fmt.Sprintf("shard-%d", p.Shard.Index)
+	if top, rest, nested := strings.Cut(path.Clean(name), "/"); nested {
+		return path.Join(top, shard, rest)
+	}
+	return path.Join(shard, name)
 }
 
 // copyFeature returns the name of the finding's feature in out, or none if it is lost.

@@ -61,17 +61,15 @@ func (s *Scenario) suite() string { return Text(cmp.Or(s.Feature, s.File, "scena
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 
-// failures returns the findings that fail a scenario in this report, each with its feature.
+// failures returns the findings that fail a scenario, each with the feature that the report has for it.
 func (r *Report) failures(s Scenario) []Finding {
 	var failures []Finding
 	for _, f := range s.Failing() {
-		i := slices.IndexFunc(r.Findings, func(kept Finding) bool { return explains(kept.Finding, f) })
-		switch {
-		case i < 0:
-			failures = append(failures, Finding{Finding: f})
-		case r.Findings[i].Fails():
-			failures = append(failures, Finding{Finding: f, Feature: r.Findings[i].Feature})
+		failure := Finding{Finding: f}
+		if i := slices.IndexFunc(r.Findings, func(kept Finding) bool { return explains(kept.Finding, f) }); i >= 0 {
+			failure.Feature = r.Findings[i].Feature
 		}
+		failures = append(failures, failure)
 	}
 	return failures
 }
@@ -89,7 +87,7 @@ func (r *Report) scenarioCase(s Scenario, dir string) junit.Testcase {
 	switch {
 	case len(failures) > 0:
 		c.Failure = findingResult(failures[0].Finding, strings.Join(blocks, "\n\n"))
-	case s.Failure != "" || s.Status == verdict.Fail && len(s.Failing()) == 0:
+	case s.Failure != "" || s.Status == verdict.Fail:
 		c.Failure = messageResult("failed-step", cmp.Or(s.Failure, "the scenario failed"))
 	case s.Status != verdict.Pass && s.Status != verdict.Fail:
 		c.Error = messageResult("inconclusive", s.doubt())

@@ -20,7 +20,7 @@ func stored(r, baseline *reports.Report) string {
 	dir := render(concluded(r, baseline), nil)
 	mark := fmt.Sprint("of shard ", r.Shard.Index)
 	writeFile(filepath.Join(dir, traceName), mark)
-	writeFile(filepath.Join(dir, "logs/operator.log"), mark)
+	writeFile(filepath.Join(dir, "logs/cluster-1/operator.log"), mark)
 	for _, f := range r.Findings {
 		writeFile(filepath.Join(dir, f.Feature), mark)
 	}
@@ -53,7 +53,7 @@ var _ = Describe("Merge", func() {
 		Expect(r.Traces).To(HaveLen(4))
 		Expect(readFile(out, r.Scenarios[1].Trace)).To(Equal("of shard 2"))
 		Expect(readFile(out, r.Findings[1].Trace)).To(Equal("of shard 3"))
-		Expect(readFile(out, "logs/shard-4/operator.log")).To(Equal("of shard 4"))
+		Expect(readFile(out, "logs/shard-4/cluster-1/operator.log")).To(Equal("of shard 4"))
 		Expect(readFile(out, r.Findings[0].Feature)).To(Equal("of shard 1"))
 		Expect(readFile(out, r.Findings[1].Feature)).To(Equal("of shard 3"))
 		Expect(os.ReadDir(filepath.Join(out, "findings"))).To(HaveLen(2))

@@ -64,8 +64,13 @@ var _ = Describe("For any run", func() {
 			}
 			dir := render(concluded(r, nil), nil)
 			suites := junitOf(dir)
-			Expect(suites.Failures > 0).To(Equal(r.Status == verdict.Fail), "seed %d", seed)
-			Expect(suites.Failures+suites.Errors == 0).To(Equal(r.Status == verdict.Pass), "seed %d", seed)
+			shown := verdict.Pass
+			if suites.Failures > 0 {
+				shown = verdict.Fail
+			} else if suites.Errors > 0 {
+				shown = verdict.Inconclusive
+			}
+			Expect(shown).To(Equal(r.Status), "seed %d", seed)
 			Expect(strings.Contains(readFile(dir, "cucumber.json"), `"failed"`)).To(Equal(r.Status != verdict.Pass), "seed %d", seed)
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -86,16 +87,16 @@ func rises(baseline, current *Report) ([]Rise, int) {
 func comparableSteps(r *Report) map[string][]sample {
 	steps := map[string][]sample{}
 	for _, s := range r.Scenarios {
-		route := ""
+		var route strings.Builder
 		for i, step := range s.Steps {
 			// Probes fall to whichever scenario reaches a state first, so they are no part of a route.
 			if step.Kind == trace.Probe {
 				continue
 			}
-			route += step.Text + "\n"
+			route.WriteString(step.Text + "\n")
 			// Only a transition is known to begin and end at rest, with no work handed on.
 			if step.Transition != "" && step.Status == verdict.Pass && !s.disturbed(i) {
-				steps[route] = append(steps[route], sample{step, s.Name})
+				steps[route.String()] = append(steps[route.String()], sample{step, s.Name})
 			}
 		}
 	}

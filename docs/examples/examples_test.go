@@ -41,9 +41,9 @@ func write(path, content string) {
 func shell(dir string, settleExits int, env []string, argv ...string) int {
 	GinkgoHelper()
 	write(filepath.Join(dir, "settle-bin", "settle"), fmt.Sprintf("#!/bin/sh\nprintf '%%s\\n' \"$@\" > arguments\nexit %d\n", settleExits))
-	command := exec.Command(argv[0], argv[1:]...)
+	command := exec.CommandContext(GinkgoT().Context(), argv[0], argv[1:]...)
 	command.Dir, command.Stdout, command.Stderr = dir, GinkgoWriter, GinkgoWriter
-	command.Env = append(env, "PATH="+filepath.Join(dir, "settle-bin")+":"+os.Getenv("PATH"))
+	command.Env = append([]string{"PATH=" + filepath.Join(dir, "settle-bin") + ":" + os.Getenv("PATH")}, env...)
 	Expect(command.Start()).To(Succeed())
 	_ = command.Wait() // The exit code is the result.
 	return command.ProcessState.ExitCode()

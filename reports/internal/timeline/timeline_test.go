@@ -54,7 +54,8 @@ var _ = Describe("A timeline", func() {
 			versions := build(events...).Lanes[0].Version
 			for i := range history {
 				for j := range i {
-					Expect(versions[i] == versions[j]).To(Equal(maps.Equal(history[i], history[j])), "seed %d", seed)
+					same := versions[i] == versions[j]
+					Expect(same).To(Equal(maps.Equal(history[i], history[j])), "seed %d", seed)
 				}
 			}
 		}
