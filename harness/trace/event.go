@@ -32,6 +32,20 @@ type Event struct {
 	Unchecked   *Unchecked   `json:"unchecked,omitzero"`
 }
 
+// parts counts the pointers that are set.
+func (e *Event) parts() (n int) {
+	for _, set := range [...]bool{
+		e.Header != nil, e.Scenario != nil, e.Result != nil, e.Step != nil, e.End != nil, e.Write != nil,
+		e.Change != nil, e.Request != nil, e.Sample != nil, e.Read != nil, e.Expectation != nil,
+		e.Process != nil, e.Log != nil, e.Gap != nil, e.Unchecked != nil,
+	} {
+		if set {
+			n++
+		}
+	}
+	return n
+}
+
 // Header opens a trace and holds the rules by which it was judged live.
 type Header struct {
 	Version int       `json:"version"`

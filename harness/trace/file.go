@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bufio"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
-	"github.com/klauspost/compress/gzip"
+	fastgzip "github.com/klauspost/compress/gzip"
 )
 
 // MaxLine is the size of the largest event that is read.
@@ -30,14 +31,14 @@ var encoding = json.JoinOptions(
 
 // Writer streams events into a trace. It is not safe for concurrent use.
 type Writer struct {
-	zip     *gzip.Writer
+	zip     *fastgzip.Writer
 	encoder *jsontext.Encoder
 	flushed time.Duration
 }
 
 // NewWriter returns a writer whose first event must be the [Header].
 func NewWriter(w io.Writer) *Writer {
-	zip, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // Only the level can be wrong.
+	zip, _ := fastgzip.NewWriterLevel(w, fastgzip.BestSpeed) // Only the level can be wrong.
 	return &Writer{zip: zip, encoder: jsontext.NewEncoder(zip, encoding)}
 }
 
@@ -60,6 +61,7 @@ func (w *Writer) Close() error { return w.zip.Close() }
 // [ErrTruncated] if the writer did not finish, or one that names the line at fault.
 func Events(r io.Reader) iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
+		// The faster reader can hold back whole records from before a cut.
 		zip, err := gzip.NewReader(r)
 		if err != nil {
 			yield(nil, fmt.Errorf("not a settle trace: %w", err))
@@ -97,6 +99,9 @@ func decode(line []byte, number int) (*Event, error) {
 		return nil, fmt.Errorf("line %d: %w", number, err)
 	}
 	switch {
+	case e.parts() != 1:
+		// Passing over what cannot be understood could hide a gap or a change.
+		return nil, fmt.Errorf("line %d: not exactly one event of a known kind", number)
 	case (number == 1) != (e.Header != nil):
 		return nil, fmt.Errorf("line %d: a trace has one header, on its first line", number)
 	case number == 1 && e.Header.Version != FormatVersion:
