@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	gherkin "github.com/cucumber/gherkin/go/v42"
@@ -23,8 +22,13 @@ import (
 	"github.com/settle-harness/settle/steps"
 )
 
-// MaxSize is the size of the largest feature file.
-const MaxSize = 4 << 20
+const (
+	// MaxSize is the size of the largest feature file.
+	MaxSize = 4 << 20
+	// MaxSteps is the most steps that one file may come to, with its outlines and backgrounds expanded.
+	MaxSteps  = 500_000
+	maxErrors = 10
+)
 
 // Case is one scenario, or one example row of an outline, with its background.
 type Case struct {
@@ -38,10 +42,11 @@ type Case struct {
 // Load reads feature files, and those under folders.
 func Load(paths []string) (cases []Case, err error) {
 	var files []string
+	seen := map[string]bool{}
 	for _, root := range paths {
 		err := filepath.WalkDir(root+folderSuffix(root), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && (path == root || strings.HasSuffix(path, ".feature")) && !slices.Contains(files, filepath.Clean(path)) {
-				files = append(files, filepath.Clean(path))
+			if err == nil && !entry.IsDir() && (path == root || strings.HasSuffix(path, ".feature")) && !seen[filepath.Clean(path)] {
+				files, seen[filepath.Clean(path)] = append(files, filepath.Clean(path)), true
 			}
 			return err
 		})
@@ -82,12 +87,32 @@ func LoadFS(files fs.FS) (cases []Case, err error) {
 	return cases, err
 }
 
-var parserPlace = regexp.MustCompile(`\((\d+):(\d+)\): `)
+var (
+	parserPlace = regexp.MustCompile(`^\((\d+):(\d+)\): `)
+	unexpected  = regexp.MustCompile(`expected: (#.*?), got '(.*)'$`)
+	tokenNames  = strings.NewReplacer(
+		"#EOF, ", "", ", #Comment", "", ", #Empty", "", "#Language, ", "", "#TagLine", "tags", "#StepLine", "a step",
+		"#TableRow", "a table row", "#DocStringSeparator", "a doc string", "Line", ":", "#", "",
+	)
+)
+
+// explain returns the parser's first complaint. It quotes the line, so that invisible characters show.
+func explain(file string, err error) error {
+	first, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "Parser errors:\n"), "\n")
+	if match := unexpected.FindStringSubmatch(first); match != nil {
+		first = fmt.Sprintf("%scannot read %q; expected one of: %s",
+			parserPlace.FindString(first), strings.TrimLeft(match[2], " \t"), tokenNames.Replace(match[1]))
+	}
+	return fmt.Errorf("%s:%s", file, parserPlace.ReplaceAllString(first, "$1:$2: "))
+}
 
 // Parse reads one feature.
 func Parse(file string, text []byte) (cases []Case, err error) {
 	if len(text) > MaxSize {
 		return nil, fmt.Errorf("%s: a feature may have %d MiB at most", file, MaxSize>>20)
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("%s: the file is empty", file)
 	}
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if len(line) >= 64<<10 { // The Gherkin scanner would take it for the end of the file.
@@ -97,8 +122,7 @@ func Parse(file string, text []byte) (cases []Case, err error) {
 	ids := (&messages.Incrementing{}).NewId
 	document, err := gherkin.ParseGherkinDocument(bytes.NewReader(text), ids)
 	if err != nil {
-		first, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "Parser errors:\n"), "\n")
-		return nil, fmt.Errorf("%s:%s", file, parserPlace.ReplaceAllString(first, "$1:$2: "))
+		return nil, explain(file, err)
 	}
 	if document.Feature == nil {
 		return nil, nil
@@ -110,7 +134,7 @@ func Parse(file string, text []byte) (cases []Case, err error) {
 	for _, pickle := range gherkin.Pickles(*document, file, ids) {
 		place := places[pickle.AstNodeIds[len(pickle.AstNodeIds)-1]]
 		c := Case{
-			Scenario: trace.Scenario{Name: pickle.Name + place.example, Feature: document.Feature.Name, File: file, Line: place.line},
+			Scenario: trace.Scenario{Name: strings.TrimSpace(pickle.Name + place.example), Feature: document.Feature.Name, File: file, Line: place.line},
 			Lines:    steps.Lines(pickle),
 		}
 		if c.Name == "" {
@@ -119,71 +143,17 @@ func Parse(file string, text []byte) (cases []Case, err error) {
 		for _, tag := range pickle.Tags {
 			c.Tags = append(c.Tags, tag.Name)
 		}
-		for _, step := range pickle.Steps {
+		for i, step := range pickle.Steps {
+			// Cells can put in a step what no line could hold, and the step must read back the same to be run.
+			if strings.Contains(step.Text, "\n") {
+				return nil, fmt.Errorf("%s:%d: the row puts a line break in a step", file, c.Line)
+			}
+			c.Lines[i].Text = strings.Trim(step.Text, " \t")
 			c.lineNumbers = append(c.lineNumbers, places[step.AstNodeIds[0]].line)
 		}
 		cases = append(cases, c)
 	}
 	return cases, nil
-}
-
-// place is where a node of the document stands; example is the row's values, if it is one.
-type place struct {
-	line    int
-	example string
-}
-
-// locate maps node ids to places, and refuses what would run nothing without saying so.
-func locate(file string, feature *messages.Feature) (map[string]place, error) {
-	places := map[string]place{}
-	var errs []error
-	visit := func(background *messages.Background, scenario *messages.Scenario) {
-		var all []*messages.Step
-		if background != nil {
-			all = background.Steps
-		}
-		if scenario != nil {
-			all = scenario.Steps
-			places[scenario.Id] = place{line: int(scenario.Location.Line)}
-			errs = append(errs, complete(file, scenario))
-			for _, examples := range scenario.Examples {
-				for _, row := range examples.TableBody {
-					var values []string
-					for _, cell := range row.Cells {
-						values = append(values, cell.Value)
-					}
-					places[row.Id] = place{line: int(row.Location.Line), example: " (" + strings.Join(values, ", ") + ")"}
-				}
-			}
-		}
-		for _, step := range all {
-			places[step.Id] = place{line: int(step.Location.Line)}
-		}
-	}
-	for _, child := range feature.Children {
-		if visit(child.Background, child.Scenario); child.Rule != nil {
-			for _, inner := range child.Rule.Children {
-				visit(inner.Background, inner.Scenario)
-			}
-		}
-	}
-	return places, errors.Join(errs...)
-}
-
-// strayStep matches a line that Gherkin takes for a description although it was meant as a step.
-var strayStep = regexp.MustCompile(`(?im)^\s*(given|when|then|and|but)[\s:\x{a0}]+(I|the|no|nothing)\b.*$`)
-
-func complete(file string, scenario *messages.Scenario) error {
-	stray := strings.TrimSpace(strayStep.FindString(scenario.Description))
-	switch line := scenario.Location.Line; {
-	case stray != "":
-		return fmt.Errorf("%s:%d: %q is read as a description: a step starts with Given, When, Then, And or But and one space", file, line, stray)
-	case len(scenario.Steps) == 0:
-		return fmt.Errorf("%s:%d: the scenario has no steps", file, line)
-	case slices.ContainsFunc(scenario.Examples, func(e *messages.Examples) bool { return len(e.TableBody) == 0 }):
-		return fmt.Errorf("%s:%d: the outline has Examples with no rows", file, line)
-	}
-	return nil
 }
 
 // Check reports the steps that could not run, the first ten at most.
@@ -192,12 +162,14 @@ func Check(cases []Case, p *profile.Profile, secrets *record.Secrets) error {
 	seen := map[string]bool{}
 	for _, c := range cases {
 		for i, line := range c.Lines {
-			err := steps.Check(line, p, filepath.Dir(c.File), secrets)
-			if place := fmt.Sprintf("%s:%d", c.File, c.lineNumbers[i]); err != nil && !seen[place] && len(errs) < 10 {
+			err, number := steps.Check(line, p, filepath.Dir(c.File), secrets), c.Line
+			if i < len(c.lineNumbers) {
+				number = c.lineNumbers[i]
+			}
+			if place := fmt.Sprintf("%s:%d", c.File, number); err != nil && !seen[place] && len(errs) < maxErrors {
 				seen[place], errs = true, append(errs, fmt.Errorf("%s: %q: %w", place, secrets.ScrubStep(line.Text), err))
 			}
 		}
 	}
 	return errors.Join(errs...)
 }
-

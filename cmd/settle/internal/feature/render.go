@@ -60,10 +60,21 @@ func Render(title, comment string, cases ...Case) string {
 }
 
 func renderArgument(out *strings.Builder, line trace.Line) {
-	const indent, fence = "      ", `"""`
+	const indent = "      "
 	if line.DocString != "" {
-		text := strings.ReplaceAll(line.DocString, fence, `\"\"\"`)
-		fmt.Fprintf(out, "%[1]s%[2]s\n%[1]s%[3]s\n%[1]s%[2]s\n", indent, fence, strings.ReplaceAll(text, "\n", "\n"+indent))
+		// Gherkin has no way to write a fence's escaped form within that fence.
+		fence, escaped := `"""`, `\"\"\"`
+		if strings.Contains(line.DocString, escaped) {
+			fence, escaped = "```", "\\`\\`\\`"
+		}
+		out.WriteString(indent + fence + "\n")
+		for text := range strings.SplitSeq(line.DocString, "\n") {
+			if strings.HasPrefix(strings.TrimLeft(text, " \t"), fence) {
+				text = strings.Replace(text, fence, escaped, 1)
+			}
+			out.WriteString(indent + text + "\n")
+		}
+		out.WriteString(indent + fence + "\n")
 	}
 	for _, row := range line.Table {
 		out.WriteString(indent + "|")

@@ -30,6 +30,10 @@ func Filter(cases []Case, expression string) ([]Case, error) {
 		tags = append(tags, "@"+strings.TrimPrefix(token, "@"))
 		return " " + strconv.Itoa(len(tags)-1) + " "
 	})
+	if strings.Contains(expression, ",") && !strings.ContainsAny(expression, "()") {
+		// In godog's syntax a comma binds tighter than &&.
+		numbered = "(" + strings.ReplaceAll(numbered, "&&", ") && (") + ")"
+	}
 	condition, err := constraint.Parse("//go:build " + numbered)
 	if err != nil {
 		return nil, fmt.Errorf(`--tags %q is not an expression like "@a and not (@b or @c)"`, expression)
