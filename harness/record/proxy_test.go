@@ -116,7 +116,7 @@ var _ = Describe("Proxy", func() {
 	It("streams a watch, which is not a request in flight", func(ctx SpecContext) {
 		lines := make(chan string, 1)
 		s.named = func(w http.ResponseWriter, r *http.Request) { feed(w, r, lines) }
-		body := bufio.NewReader(send(ctx, "GET", "configmaps?watch=true", "").Body) //nolint:bodyclose // send sees to it.
+		body := bufio.NewReader(send(ctx, "GET", "configmaps?watch=true", "").Body)
 		Expect(traffic.Draining()).To(BeEmpty())
 		count := traffic.Count()
 		lines <- "one\n"

@@ -35,9 +35,9 @@ Feature: Orders
 
       Examples:
         | first |
-        | a     |
-        | b     |
-`
+` + rows
+
+const rows = "        | a     |\n        | b     |\n"
 
 func parse(text string) ([]feature.Case, error) { return feature.Parse("f", []byte(text)) }
 
@@ -93,8 +93,8 @@ var _ = DescribeTable("Parse names the line and the cause",
 	Entry("a heading in lower case", "Background", "background", `^f:2: "background:"`),
 	Entry("a heading without its colon", "@pair\n    Scenario Outline:", "Scenario Outline", `^f:11: "When I install <first>"`),
 	Entry("a scenario without steps", "    @pair", "Scenario: none", `^f:12: the scenario has no steps`),
-	Entry("an outline without examples", sample[strings.Index(sample, "Examples"):], "", `^f:13: the outline has no Examples`),
-	Entry("examples without rows", sample[strings.Index(sample, "| a "):], "", `^f:19: .* no rows`),
+	Entry("an outline without examples", "Examples:\n        | first |\n"+rows, "", `^f:13: the outline has no Examples`),
+	Entry("examples without rows", rows, "", `^f:19: .* no rows`),
 	Entry("a misspelt column", "| first |", "| frist |", `^f:14: <first> is no column`),
 	Entry("a line break in a step", "| a ", `| a\nb `, `^f:21: .* line break`),
 	Entry("a long line", "Pairs", strings.Repeat("x", 64<<10), `^f:11: .* 64 KiB`),

@@ -59,17 +59,22 @@ func (l *locator) refuse(at *messages.Location, format string, args ...any) {
 // Gherkin takes any line that it does not know for a description. These match the lines that were
 // meant as more. Under a feature or a rule, where prose is usual, only an action counts as a step.
 var (
-	strayHeading = regexp.MustCompile(`(?im)^\pZ*\s*(scenario(\pZ+(outline|template))?|background|examples)\pZ*[:：].*$`)
-	strayStep    = regexp.MustCompile(`(?im)^[\s\pZ]*(given|when|then|and|but)[\s:\pZ]+(I|the|no|nothing|an?|every)\b.*$`)
-	strayAction  = regexp.MustCompile(`(?im)^[\s\pZ]*(given|when)[\s:\pZ]+I\pZ+(install|uninstall|apply|patch|delete|upgrade|restart)\b.*$`)
+	strayHeading = regexp.MustCompile(`(?i)^(scenario(\pZ+(outline|template))?|background|examples)\pZ*[:：]`)
+	strayStep    = regexp.MustCompile(`(?i)^(given|when|then|and|but)[\s:\pZ]+(I|the|no|nothing|an?|every)\b`)
+	strayAction  = regexp.MustCompile(`(?i)^(given|when)[\s:\pZ]+I\pZ+(install|uninstall|apply|patch|delete|upgrade|restart)\b`)
 	placeholder  = regexp.MustCompile(`<([\pL\d_ -]+)>`)
 )
 
 func (l *locator) description(at *messages.Location, text string, step *regexp.Regexp) {
-	if stray := strings.TrimSpace(strayHeading.FindString(text)); stray != "" {
-		l.refuse(at, "%q below is read as a description: a heading starts with a capital, has its colon straight after, and is indented with plain spaces", stray)
-	} else if stray := strings.TrimSpace(step.FindString(text)); stray != "" {
-		l.refuse(at, `%q below is read as a description: a step follows "Scenario:" and starts with Given, When, Then, And or But and one plain space`, stray)
+	for line := range strings.Lines(text) {
+		switch line = strings.TrimSpace(line); {
+		case strayHeading.MatchString(line):
+			l.refuse(at, "%q below is read as a description: a heading starts with a capital, has its colon straight after, and is indented with plain spaces", line)
+			return
+		case step.MatchString(line):
+			l.refuse(at, `%q below is read as a description: a step follows "Scenario:" and starts with Given, When, Then, And or But and one plain space`, line)
+			return
+		}
 	}
 }
 
