@@ -1,0 +1,133 @@
+package verdict_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+)
+
+var _ = Describe("Rest", func() {
+	var r *run
+	BeforeEach(func() { r = begin() })
+	// waited returns how much of the trace's time the open step needs.
+	waited := func(act func(int)) time.Duration {
+		from := r.now
+		r.during(0, act)
+		return r.now - from
+	}
+	idle := func(int) {}
+	backingOff := func(act func()) func(int) {
+		return func(i int) {
+			if i&(i-1) == 0 {
+				act()
+				r.fail()
+			}
+		}
+	}
+
+	It("takes two equal samples after a reconcile", func() {
+		r.install("a")
+		Expect(waited(idle)).To(Equal(2 * tick))
+		Expect(r.result().Steps[1]).To(And(HaveField("Status", verdict.Pass), HaveField("Transition", ">a")))
+	})
+
+	It("takes the quiet window when no reconcile has been seen", func() {
+		r.ask(trace.Step{Text: "unanswered"})
+		Expect(waited(idle)).To(Equal(10 * time.Second))
+	})
+
+	It("starts the quiet window again at a change, and leaves it out of the time taken", func() {
+		r.unmetered()
+		r.install("a")
+		Expect(waited(func(i int) {
+			if i == 100 {
+				r.churn(i)
+			}
+		})).To(Equal(15 * time.Second))
+		Expect(r.result().Steps[1].Took).To(Equal(5 * time.Second))
+	})
+
+	DescribeTable("is inconclusive, never a pass",
+		func(story func()) {
+			r.install("a")
+			story()
+			Expect(r.result()).To(And(end(verdict.Inconclusive), HaveField("Doubt", Not(BeEmpty()))))
+		},
+		Entry("with a worker that never finishes", func() { r.controller().Work = 1; r.rest() }),
+		Entry("with a request for ever in flight", func() { r.sample.Busy = "a request is in flight"; r.rest() }),
+		Entry("after a gap", func() { r.add(trace.Event{Gap: &trace.Gap{Resource: "pods", Reason: "expired"}}); r.rest() }),
+		Entry("when the trace stops", func() { r.rest(); r.Finish() }),
+		Entry("with no step", func() { r.add(trace.Event{Scenario: &trace.Scenario{}}) }),
+		Entry("when the operator cannot start", func() {
+			r.step(trace.Step{Kind: trace.Start})
+			r.add(trace.Event{Process: &trace.Process{Name: operator, Exit: "exit status 1"}})
+			r.rest()
+		}),
+	)
+
+	It("puts a finding above a gap", func() {
+		r.install("a")
+		r.add(trace.Event{Gap: &trace.Gap{Resource: "pods"}})
+		r.loop(-1, r.flip)
+		Expect(r.result()).To(end(verdict.Fail, trace.Fight))
+	})
+
+	It("does not forget a gap from before the scenario", func() {
+		r = open()
+		r.add(trace.Event{Gap: &trace.Gap{Resource: "pods", Reason: "500"}})
+		r.scenario(trace.Scenario{})
+		Expect(append(r.Unchecked(), r.result().Doubt)).To(ContainElement(ContainSubstring("pods")))
+	})
+
+	It("does not count time in which settle itself stood still", func() {
+		r.install("a")
+		r.now += 5 * time.Minute
+		r.rest()
+		Expect(r.result()).To(end(verdict.Pass))
+	})
+
+	It("blames a controller in backoff, with its error, and not the component that waits for it", func() {
+		r.install("a")
+		r.notReady()
+		r.during(0, backingOff(func() { r.add(trace.Event{Log: &trace.Log{Text: "ERROR no database"}}) }))
+		Expect(r.result().Findings).To(ConsistOf(And(
+			HaveField("Class", trace.NotReady), HaveField("Object.Kind", "Controller"), HaveField("Evidence", ContainElement("ERROR no database")),
+		)))
+	})
+
+	It("does not take a periodic requeue for backoff", func() {
+		r.install("a")
+		r.during(2*time.Minute, func(i int) { r.controller().Reconciles = 1 + i/20 })
+		Expect(r.result()).To(end(verdict.Pass))
+	})
+
+	It("forgets an error that turns out to be terminal", func() {
+		r.install("a")
+		r.fail()
+		r.look()
+		r.controller().Errors--
+		r.rest()
+		Expect(r.result()).To(end(verdict.Pass))
+	})
+
+	DescribeTable("puts rejected-write above not-ready",
+		func(code int) {
+			r.install("a")
+			r.notReady()
+			r.during(0, backingOff(func() { r.request(crd, trace.Refused, code) }))
+			Expect(r.result()).To(end(verdict.Fail, trace.RejectedWrite))
+		},
+		Entry(nil, 403), Entry(nil, 409), Entry(nil, 422), Entry(nil, 500),
+	)
+
+	It("finds a write that a broken webhook keeps failing, without metrics", func() {
+		r.unmetered()
+		r.install("a")
+		r.during(0, backingOff(func() { r.request(widget, trace.Refused, 500) }))
+		Expect(r.result()).To(end(verdict.Fail, trace.RejectedWrite))
+	})
+})
