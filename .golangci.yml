@@ -1,8 +1,5 @@
 version: "2"
 
-run:
-  build-tags: [e2e]
-
 linters:
   default: standard
   enable:

@@ -25,7 +25,7 @@ race:
 
 lint: $(GOLANGCI_LINT)
 	go build ./...
-	go vet -tags e2e ./...
+	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
 $(GOLANGCI_LINT):
@@ -33,10 +33,10 @@ $(GOLANGCI_LINT):
 	mv bin/golangci-lint $@
 
 e2e:
-	go test -tags e2e -count 1 -timeout 90m -v ./e2e
+	SETTLE_E2E=1 go test -count 1 -timeout 90m -v ./e2e
 
 bench: build
-	SETTLE=$(CURDIR)/bin/settle go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench ./harness
+	SETTLE=$(CURDIR)/bin/settle go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench ./harness/cluster ./harness/verdict
 
 dist:
 	rm -rf dist

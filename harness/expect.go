@@ -104,12 +104,7 @@ func (h *Harness) ExpectSettledWithin(ctx context.Context, limit time.Duration) 
 	if err := h.Settle(ctx); err != nil {
 		return err
 	}
-	steps := slices.DeleteFunc(slices.Clone(h.steps()), func(s verdict.Step) bool { return s.Kind == trace.Probe })
-	last := steps[len(steps)-1]
-	return h.expect(&trace.Expectation{
-		Class: trace.OverBudget, Object: trace.Ref{Kind: "Step", Name: last.Text}, Met: last.Took <= limit,
-		Text: fmt.Sprintf("came to rest after %s; the scenario allows %s", last.Took.Round(time.Millisecond), limit),
-	})
+	return h.expect(&trace.Expectation{Class: trace.OverBudget, Within: &limit})
 }
 
 // ExpectChangedAtMost requires that the operator has changed an object at most so often in this

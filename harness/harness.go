@@ -113,12 +113,13 @@ func (r *Run) Close() error {
 type Harness struct {
 	run *Run
 	// name tells its trace and logs from those of the run's other harnesses.
-	name    string
-	file    *record.File
-	tape    *record.Tape
-	judge   *verdict.Judge
-	session *session
-	state   *scenarioState
+	name     string
+	file     *record.File
+	tape     *record.Tape
+	judge    *verdict.Judge
+	session  *session
+	state    *scenarioState
+	pressure proc.Pressure
 	// failed means that some scenario did not pass.
 	failed bool
 }

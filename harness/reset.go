@@ -173,7 +173,7 @@ func (s *session) wipe(ctx context.Context, chosen func(record.Object) bool) err
 		if time.Since(progressed) > wipeTimeout {
 			return errors.Join(fmt.Errorf("%s will not go away", left[0].Ref), err)
 		}
-		if err := errors.Join(sleep(ctx, min(time.Since(progressed)/10, time.Second)), s.watcher.CatchUp(ctx)); err != nil {
+		if err := errors.Join(sleep(ctx, min(time.Since(progressed)/10, time.Second)), s.until(ctx, s.watcher.Behind)); err != nil {
 			return err
 		}
 	}

@@ -86,6 +86,7 @@ func (h *Harness) step(ctx context.Context, step trace.Step, wait, linger bool, 
 	step.Installed, step.Comparable = state.components(), state.comparable()
 	step.Within, step.MaxChanges = state.within, state.maxChanges
 	h.tape.Append(trace.Event{Step: &step})
+	h.pressure.Since()
 	end := trace.End{Unawaited: !wait}
 	state.unsettled = !wait
 	err := h.guarded(ctx, func(ctx context.Context) (err error) {
@@ -204,7 +205,7 @@ func (h *Harness) baseline(ctx context.Context) {
 // that no work can pass from one to the other unseen.
 func (h *Harness) sample(ctx context.Context) *trace.Sample {
 	s := h.session
-	sample := &trace.Sample{Traffic: s.traffic.Count()}
+	sample := &trace.Sample{Traffic: s.traffic.Count(), Starved: h.pressure.Since()}
 	if sample.Busy = h.starting(ctx); sample.Busy == "" {
 		var err error
 		if sample.Controllers, sample.Metered, err = s.operator.Scrape(ctx); err != nil {

@@ -127,13 +127,18 @@ func (h *Harness) plantObject(ctx context.Context, object profile.Object) error 
 var failedWebhook = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
 
 // pastDeadWebhooks makes a user's write although the operator has registered webhooks for operands
-// that nothing here serves. Each is set to fail open for the one write, and then put back.
+// that nothing here serves. Each is set to fail open for the one write, and then put back,
+// while the operator is kept from undoing that.
 func (h *Harness) pastDeadWebhooks(ctx context.Context, write func() error) (err error) {
+	if err = write(); err == nil || !h.session.cluster.Own || !failedWebhook.MatchString(err.Error()) {
+		return err
+	}
+	defer h.session.traffic.Hold()()
 	opened := map[string]bool{}
 	waitErr := h.session.until(ctx, func() string {
 		err = write()
 		match := failedWebhook.FindStringSubmatch(fmt.Sprint(err))
-		if match == nil || !h.session.cluster.Own {
+		if match == nil {
 			return ""
 		}
 		if name := match[1]; !opened[name] {

@@ -1,7 +1,6 @@
 package scenarios_test
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,15 +10,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/settle-harness/settle/scenarios"
+
+	"github.com/settle-harness/settle/internal/testenv"
 )
 
-func TestScenarios(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		NewWithT(t).Expect(seed.Set("1")).To(Succeed())
-	}
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Scenarios")
-}
+func TestScenarios(t *testing.T) { testenv.Run(t, "Scenarios") }
 
 func property(check func(t *rapid.T, g Gomega)) func() {
 	return func() { rapid.Check(GinkgoT(), func(t *rapid.T) { check(t, NewWithT(t)) }) }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/lithammer/dedent"
 
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
@@ -81,6 +82,7 @@ func bind(line trace.Line, s scope) (action, error) {
 			return nil, fmt.Errorf("the step must be followed by %s, but is followed by %s", d.argument, got)
 		}
 		c := call{scope: s, Line: line}
+		c.DocString = dedent.Dedent(line.DocString) // Gherkin leaves indentation that is made of tabs.
 		for _, group := range match[1:] {
 			c.args = append(c.args, unescape.Replace(group))
 		}
@@ -102,8 +104,9 @@ func nearest(text string) string {
 	}
 	distance := func(d Definition) int {
 		usage, step := skeleton(d.Usage), skeleton(text)
-		if strings.HasSuffix(usage, " X") && len(step) > len(usage) {
-			step = step[:len(usage)] // It ends in a list of components.
+		if head, endsInList := strings.CutSuffix(usage, " X"); endsInList {
+			words := strings.Fields(step)
+			usage, step = head, strings.Join(words[:min(len(words), len(strings.Fields(head)))], " ")
 		}
 		return levenshtein.ComputeDistance(usage, step)
 	}

@@ -129,7 +129,7 @@ func (b *binding) end(ctx context.Context, _ *godog.Scenario, stepErr error) (co
 	}
 	switch failing := scenario.Failing(); {
 	case err != nil || scenario.Status == verdict.Pass || len(scenario.Steps) == 0:
-		return ctx, nil
+		return ctx, nil //nolint:nilerr // The step has failed with it already.
 	case len(failing) > 0:
 		return ctx, explain(&harness.FindingsError{Findings: failing}, b.harness)
 	}

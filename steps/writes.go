@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/lithammer/dedent"
 	"sigs.k8s.io/yaml"
 
 	"github.com/settle-harness/settle/harness/manifest"
@@ -55,8 +57,13 @@ func apply(c call, objects []profile.Object) (action, error) {
 	return func(ctx context.Context, b *binding) error { return b.harness.Apply(ctx, text, objects...) }, nil
 }
 
+var secondDocument = regexp.MustCompile(`(?ms)^[^#\s-].*^---\s*$.*^[^#\s]`)
+
 func patch(c call) (action, error) {
 	body, err := yaml.YAMLToJSONStrict([]byte(c.DocString))
+	if err == nil && secondDocument.MatchString(c.DocString) {
+		err = errors.New("a merge patch is one document")
+	}
 	if err == nil && body[0] != '{' {
 		err = errors.New("a merge patch is a mapping")
 	}
@@ -85,6 +92,7 @@ func Relocate(line trace.Line, from, to string) trace.Line {
 
 // withoutSecrets returns a step's doc string with every confidential value masked, however short.
 func withoutSecrets(line trace.Line, secrets *record.Secrets) string {
+	line.DocString = dedent.Dedent(line.DocString)
 	var documents []map[string]any
 	if objects, err := manifest.Parse("", []byte(line.DocString)); err == nil {
 		for _, object := range objects {

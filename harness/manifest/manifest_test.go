@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,15 +15,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/settle-harness/settle/harness/manifest"
+
+	"github.com/settle-harness/settle/internal/testenv"
 )
 
-func TestManifest(t *testing.T) {
-	RegisterFailHandler(Fail)
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		NewWithT(t).Expect(seed.Value.Set("1")).To(Succeed())
-	}
-	RunSpecs(t, "manifest")
-}
+func TestManifest(t *testing.T) { testenv.Run(t, "manifest") }
 
 func configMap(name string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n"

@@ -94,6 +94,7 @@ func (d *Deployed) Starting(ctx context.Context) string {
 		return "the operator has no pod yet"
 	}
 	pod := &pods[0]
+	why := ""
 	for _, container := range pod.Status.ContainerStatuses {
 		ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
 		if ended != nil || container.State.Running != nil {
@@ -108,10 +109,13 @@ func (d *Deployed) Starting(ctx context.Context) string {
 			d.log.tape.Append(trace.Event{Process: d.crash})
 			return "the operator's pod has failed"
 		case container.State.Waiting != nil:
-			return "the operator's pod is waiting: " + strings.TrimSpace(container.State.Waiting.Reason+" "+container.State.Waiting.Message)
+			why = "the operator's pod is waiting: " + strings.TrimSpace(container.State.Waiting.Reason+" "+container.State.Waiting.Message)
 		case !container.Ready:
-			return "the operator's pod is not ready"
+			why = cmp.Or(why, "the operator's pod is not ready")
 		}
+	}
+	if why != "" {
+		return why
 	}
 	if d.pod == "" {
 		return "the operator's pod is " + string(pod.Status.Phase)

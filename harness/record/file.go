@@ -98,7 +98,8 @@ func (s *Secrets) scrubFile(path string) error {
 		return err
 	}
 	lines, out := bufio.NewReader(file), bufio.NewWriter(clean)
-	for line := ""; err == nil; {
+	for err == nil {
+		var line string
 		line, err = lines.ReadString('\n')
 		_, _ = out.WriteString(s.Scrub(line)) // Flush returns the error.
 	}

@@ -73,7 +73,8 @@ func owns(set gjson.Result, path []string) bool {
 	for depth, segment := range path {
 		next := set.Get("f:" + gjson.Escape(segment))
 		if !next.Exists() {
-			return depth > 0 && (set.Raw == "{}" || strings.Contains(set.Raw[:min(len(set.Raw), len(`{".":{},"k:`))], `"k:`))
+			// An atomic list is owned whole. An empty set above a plain key is a map that has lost its keys.
+			return depth > 0 && (set.Raw == "{}" && depth < len(path)-1 || strings.Contains(set.Raw[:min(len(set.Raw), len(`{".":{},"k:`))], `"k:`))
 		}
 		set = next
 	}

@@ -106,7 +106,7 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 // unsignedWriter names the part of Kubernetes that writes an object without leaving its name on it.
 func unsignedWriter(op trace.Op, o *stored) string {
 	switch {
-	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created:
+	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created, o.Ref.Is("", "Namespace") && o.Terminating:
 		return "kube-controller-manager"
 	case o.Ref.Is("apiregistration.k8s.io", "APIService") && slices.ContainsFunc(o.leaves, func(l leaf) bool {
 		return l.path == "metadata.labels[kube-aggregator.kubernetes.io/automanaged]"

@@ -104,7 +104,7 @@ func (s *stream) failed(status *statusError, failing time.Duration) {
 		}
 		s.relist = true
 	case s.excused:
-	case (status.code == http.StatusForbidden || status.code == http.StatusBadRequest) && !s.listed:
+	case (status.code == http.StatusForbidden || status.code == http.StatusBadRequest) && s.version == 0:
 		if s.namespace != "" {
 			name += " in " + s.namespace
 		}

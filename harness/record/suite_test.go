@@ -1,17 +1,9 @@
 package record
 
 import (
-	"flag"
 	"testing"
 
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
+	"github.com/settle-harness/settle/internal/testenv"
 )
 
-func TestRecord(t *testing.T) {
-	RegisterFailHandler(Fail)
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		NewWithT(t).Expect(seed.Value.Set("1")).To(Succeed())
-	}
-	RunSpecs(t, "record")
-}
+func TestRecord(t *testing.T) { testenv.Run(t, "record") }

@@ -31,6 +31,8 @@ type Traffic struct {
 	watcher  *Watcher
 	inFlight atomic.Int64
 	count    atomic.Uint64
+	// gate is held for reading by each write of the operator.
+	gate sync.RWMutex
 
 	mu sync.Mutex
 	// answered holds the resourceVersion of the latest answer about each object.
@@ -114,6 +116,12 @@ func (t *Traffic) Created(uid string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.created[uid]
+}
+
+// Hold keeps the operator's writes waiting until the returned function is called.
+func (t *Traffic) Hold() (release func()) {
+	t.gate.Lock()
+	return t.gate.Unlock
 }
 
 // Own wraps the transport of one of settle's own clients.

@@ -30,6 +30,10 @@ func (t *transport) write(r *http.Request, c call) (*http.Response, error) {
 	if !c.routine {
 		defer t.begin()()
 	}
+	if t.operator && !c.routine {
+		t.gate.RLock()
+		defer t.gate.RUnlock()
+	}
 	// The operator may be killed while the API server goes on with its write. Waiting for the
 	// answer keeps that write from landing unseen in the next scenario.
 	ctx := r.Context()

@@ -235,6 +235,8 @@ type Sample struct {
 	Busy string `json:"busy,omitzero"`
 	// Traffic counts requests and deliveries to the operator's watches.
 	Traffic uint64 `json:"traffic,omitzero"`
+	// Starved is how long, since the sample before, some process of the machine waited for a CPU.
+	Starved time.Duration `json:"starved,omitzero"`
 	// Metered means that Controllers holds the metrics of every process of the operator.
 	Metered     bool         `json:"metered,omitzero"`
 	Controllers []Controller `json:"controllers,omitempty"`
@@ -273,6 +275,8 @@ type Expectation struct {
 	Class  Class  `json:"class"`
 	Object Ref    `json:"object"`
 	Text   string `json:"text"`
+	// Within, if set, is a bound on the time that the last action took, and all that is expected.
+	Within *time.Duration `json:"within,omitzero"`
 	// Breaches holds the fields that differ, From as expected and To as found.
 	Breaches []Field `json:"breaches,omitempty"`
 	Met      bool    `json:"met,omitzero"`

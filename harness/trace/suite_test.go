@@ -1,17 +1,9 @@
 package trace_test
 
 import (
-	"flag"
 	"testing"
 
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
+	"github.com/settle-harness/settle/internal/testenv"
 )
 
-func TestTrace(t *testing.T) {
-	RegisterFailHandler(Fail)
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		NewWithT(t).Expect(seed.Value.Set("1")).To(Succeed())
-	}
-	RunSpecs(t, "trace")
-}
+func TestTrace(t *testing.T) { testenv.Run(t, "trace") }

@@ -15,6 +15,8 @@ import (
 type history struct {
 	// changes counts all content changes; counted leaves out a status that is only progressing.
 	changes, counted int
+	// uncaused counts changes that followed one another with nothing else changing in between.
+	uncaused int
 	// returns counts changes back to earlier content.
 	returns int
 	// drifts counts new statuses that nothing else in the cluster gave cause for.
@@ -41,22 +43,28 @@ type pathHistory struct {
 	differing int
 }
 
-const shownValues = 4
+const (
+	shownValues = 4
+	// maxRemembered bounds the memory of an endless watch. A fight shows among the first few values.
+	maxRemembered = 1000
+)
 
 func (p *pathHistory) add(value string) {
 	if !p.seen[value] && len(p.shown) < shownValues {
 		p.shown = append(p.shown, value)
 	}
-	p.seen[value] = true
+	if len(p.seen) < maxRemembered {
+		p.seen[value] = true
+	}
 }
 
-// arrivals counts the new objects of one kind and namespace.
+// arrivals counts the new objects of one family.
 type arrivals struct {
 	count       int
 	first, last time.Duration
-	// prefix is what the names since the bound was passed have in common.
-	prefix string
-	muted  bool
+	// passesBefore is the number of reconciles that had finished at the first.
+	passesBefore int
+	muted        bool
 }
 
 func (j *Judge) observeChange(c *trace.Change) {
@@ -87,7 +95,7 @@ func (j *Judge) observeChange(c *trace.Change) {
 	if c.Op == trace.Deleted {
 		charged = o.origin == byOperator
 	}
-	if j.isMuted(c) {
+	if j.isMuted(c, o) {
 		step.laps++
 		return
 	}
@@ -108,8 +116,8 @@ func (j *Judge) concerns(ref trace.Ref) bool {
 	return !j.shared || j.world.descends(ref, func(r trace.Ref) bool { return j.world.written[r] })
 }
 
-func (j *Judge) isMuted(c *trace.Change) bool {
-	if a := j.step.arrivals[kindOf(c.Object)]; a != nil && a.muted && strings.HasPrefix(c.Object.Name, a.prefix) {
+func (j *Judge) isMuted(c *trace.Change, o *object) bool {
+	if a := j.step.arrivals[family(c.Object, o)]; a != nil && a.muted {
 		return true
 	}
 	paths, ok := j.scenario.muted[c.Object]
@@ -164,7 +172,7 @@ func (j *Judge) charge(c *trace.Change, o *object) {
 		h.creations++
 		h.counted++
 		h.beyondStatus = true
-		j.arrive(c.Object)
+		j.arrive(family(c.Object, o))
 	} else {
 		h.update(c.Fields, uncaused)
 	}
@@ -173,18 +181,27 @@ func (j *Judge) charge(c *trace.Change, o *object) {
 	}
 }
 
-func (j *Judge) arrive(ref trace.Ref) {
-	a := j.step.arrivals[kindOf(ref)]
+// family names the objects whose names differ only in a generated or numbered ending.
+func family(ref trace.Ref, o *object) trace.Ref {
+	if prefix := o.fields["metadata.generateName"]; prefix != "" {
+		ref.Name = trace.Show(prefix)
+	} else if cut := strings.LastIndexAny(ref.Name, "-."); cut >= 0 && !ref.IsCRD() {
+		ref.Name, _, _ = strings.Cut(stable(ref).Name, "*")
+		ref.Name = ref.Name[:min(len(ref.Name), cut+1)]
+	} else {
+		ref.Name = strings.TrimRight(ref.Name, "0123456789")
+	}
+	return ref
+}
+
+func (j *Judge) arrive(family trace.Ref) {
+	a := j.step.arrivals[family]
 	if a == nil {
 		a = &arrivals{first: j.now}
-		j.step.arrivals[kindOf(ref)] = a
+		a.passesBefore, _ = j.operator.passes()
+		j.step.arrivals[family] = a
 	}
 	a.count, a.last = a.count+1, j.now
-	if a.count <= j.step.maxChanges {
-		a.prefix = ref.Name
-	} else if !a.muted {
-		a.prefix = commonPrefix(a.prefix, ref.Name)
-	}
 }
 
 func commonPrefix(a, b string) string {
@@ -197,6 +214,9 @@ func commonPrefix(a, b string) string {
 
 // update classifies one update by the operator.
 func (h *history) update(fields []trace.Field, uncaused bool) {
+	if uncaused {
+		h.uncaused++
+	}
 	meaningful, numeric, fieldReturned := false, true, false
 	for _, f := range fields {
 		if timestamp(f.To) || strings.HasSuffix(f.Path, trace.OrderSuffix) {
@@ -247,7 +267,9 @@ func (h *history) remember(fields []trace.Field) (returned bool) {
 		}
 	}
 	returned = h.contents[h.content]
-	h.contents[h.content] = true
+	if len(h.contents) < maxRemembered {
+		h.contents[h.content] = true
+	}
 	return returned
 }
 

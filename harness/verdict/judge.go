@@ -7,6 +7,7 @@ package verdict
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -68,9 +69,12 @@ type stepState struct {
 	// laps counts turns of known loops since lastChange.
 	laps int
 	// stalled is time in which settle itself did not run.
-	stalled  time.Duration
-	failedAt time.Duration
-	failing  bool
+	stalled time.Duration
+	// lastTraffic is when the count of requests last moved, and traffic that count.
+	lastTraffic time.Duration
+	traffic     uint64
+	failedAt    time.Duration
+	failing     bool
 	// degraded means that a known finding keeps the cluster from the state that was asked for.
 	degraded bool
 	progress Progress
@@ -212,13 +216,13 @@ func (j *Judge) beginStep(s *trace.Step) {
 
 func (j *Judge) endStep(end *trace.End) {
 	step, scenario := j.step, j.scenario
-	if end.Settled && step.Kind != trace.Observe && !step.failing && step.progress.Reason != "" {
-		end = &trace.End{} // It was judged live by other rules; by these, the evidence falls short.
-	}
 	if !step.rested {
 		step.Took = j.now - step.At
 	}
 	j.reportLoops(end)
+	if end.Settled && step.Kind != trace.Observe && !step.failing && step.progress.Reason != "" {
+		end = &trace.End{} // It was judged live by other rules; by these, the evidence falls short.
+	}
 	if end.Settled || step.failing {
 		j.reportProbe()
 	}
@@ -249,13 +253,10 @@ func (j *Judge) endStep(end *trace.End) {
 // reportAtRest makes the checks that need a cluster at rest.
 func (j *Judge) reportAtRest() {
 	step := j.step
-	if took := step.Took - step.stalled; took > step.Bound && step.Kind != trace.Observe {
-		j.report(newFinding(trace.OverBudget, trace.Ref{Kind: "Step", Name: step.Text},
-			"came to rest after %s; the bound is %s", brief(took), step.Bound))
-	}
 	if step.Kind == trace.Observe {
 		return
 	}
+	j.reportLateness(&step.Step, step.Took-step.stalled, step.Bound)
 	var state *snapshot
 	if step.Kind != trace.Probe && !step.degraded {
 		state = j.snapshot()
@@ -266,7 +267,29 @@ func (j *Judge) reportAtRest() {
 	j.keepCensus(state)
 }
 
+// reportLateness judges the time that a step took. Time in which the machine had no CPU to give
+// may be nobody's fault, so lateness that it could explain is a doubt.
+func (j *Judge) reportLateness(step *Step, took, bound time.Duration) {
+	switch {
+	case took-step.Starved > bound:
+		j.report(newFinding(trace.OverBudget, trace.Ref{Kind: "Step", Name: step.Text},
+			"came to rest after %s; the bound is %s", brief(took), bound))
+	case took > bound:
+		j.doubt(fmt.Sprintf("%q took %s of %s allowed, but for %s of that the machine was short of CPU",
+			step.Text, brief(took), bound, brief(step.Starved)))
+	}
+}
+
 func (j *Judge) observeExpectation(e *trace.Expectation) {
+	if e.Within != nil {
+		for _, step := range slices.Backward(j.scenario.Steps) {
+			if step.Kind != trace.Probe {
+				j.reportLateness(&step, step.Took, *e.Within)
+				break
+			}
+		}
+		return
+	}
 	if e.Met {
 		return
 	}

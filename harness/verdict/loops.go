@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"maps"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -29,7 +30,7 @@ func (h *history) classify(bound int, cut bool) (trace.Class, bool) {
 		return trace.RecreateLoop, true
 	case h.counted > fightBound && h.returns >= minReturns:
 		return trace.Fight, true
-	case h.counted > max(2*bound, bound+churnSlack), h.drifts > driftFactor*bound, cut && h.changes > bound:
+	case h.counted > max(2*bound, bound+churnSlack), h.drifts > driftFactor*bound, cut && (h.uncaused > bound || h.changes > driftFactor*bound):
 		return trace.Churn, true
 	}
 	return "", false
@@ -43,7 +44,7 @@ func (h *history) active(now, atLeast time.Duration) bool {
 func (j *Judge) loopFinding(class trace.Class, ref trace.Ref, h *history) Finding {
 	times, span := count(h.changes, "time"), brief(h.last-h.first)
 	var f Finding
-	switch class { //nolint:exhaustive // These are the classes that a history can show.
+	switch class {
 	case trace.Fight:
 		f = newFinding(class, ref, "changed %s in %s and keeps returning to earlier content", times, span)
 	case trace.Churn:
@@ -108,6 +109,13 @@ func (j *Judge) findLoops(overdue bool) (suspect bool, overBound *trace.Ref) {
 	return suspect, overBound
 }
 
+// forgetOld drops what has left the window of a step that only observes, and may never end.
+func (j *Judge) forgetOld() {
+	step := j.step
+	maps.DeleteFunc(step.objects, func(_ trace.Ref, h *history) bool { return !h.reported && j.now-h.last > step.Bound })
+	maps.DeleteFunc(step.arrivals, func(_ trace.Ref, a *arrivals) bool { return j.now-a.last > step.Bound })
+}
+
 // reportLoops judges, at the end of a step, what passed the bound and has not been reported.
 func (j *Judge) reportLoops(end *trace.End) {
 	step := j.step
@@ -156,16 +164,19 @@ func (j *Judge) reportProbe() {
 	}
 }
 
-// growth holds the step open while objects of one kind keep arriving.
+// growth holds the step open while objects of one family keep arriving.
 func (j *Judge) growth() (holds []hold) {
-	for _, kind := range sortedRefs(j.step.arrivals) {
-		a := j.step.arrivals[kind]
+	many := maps.Clone(j.step.arrivals)
+	maps.DeleteFunc(many, func(_ trace.Ref, a *arrivals) bool { return a.muted || a.count <= j.step.maxChanges })
+	for _, ref := range sortedRefs(many) {
+		a := many[ref]
 		period := (a.last - a.first) / time.Duration(a.count)
-		if a.muted || a.count <= j.step.maxChanges || j.now-a.last > min(3*period, grace) {
+		// One long pass over many objects is no growth, however slow.
+		passes, metered := j.operator.passes()
+		if j.now-a.last > min(3*period, grace) || metered && passes-a.passesBefore <= j.step.maxChanges {
 			continue
 		}
-		ref := kind
-		ref.Name = a.prefix + "*"
+		ref.Name += "*"
 		f := newFinding(trace.UnboundedGrowth, ref, "%s in %s, and more keep arriving", count(a.count, "new object"), brief(a.last-a.first))
 		f.Period, f.Controllers = period, j.operator.busySince(a.last-2*period)
 		holds = append(holds, hold{

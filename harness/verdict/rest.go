@@ -81,6 +81,12 @@ func (j *Judge) observeSample(s *trace.Sample) {
 		step.stalled += pause
 	}
 	step.lastSample = j.now
+	if !step.rested {
+		step.Starved += s.Starved
+	}
+	if s.Traffic != step.traffic || s.Busy != "" {
+		step.lastTraffic, step.traffic = j.now, s.Traffic
+	}
 	idle := j.operator.observe(s, j.now)
 	if step.progress.Done {
 		return
@@ -88,14 +94,19 @@ func (j *Judge) observeSample(s *trace.Sample) {
 	elapsed := j.now - step.At - step.stalled
 	overdue := elapsed > step.Bound && !step.rested && step.Kind != trace.Observe
 
+	if step.Kind == trace.Observe {
+		j.forgetOld()
+	}
 	suspect, overBound := j.findLoops(overdue)
 	holds := j.unmasked(slices.Concat(j.growth(), j.rejections(), j.deletions(), j.backoffs(), j.storms(), j.spinning(), j.waiting(s)))
 	if overBound != nil {
 		holds = append(holds, hold{reason: overBound.String() + " is past the change bound"})
 	}
-	j.reportHolds(holds, overdue)
+	// Lateness is the operator's failure only if it has stopped trying, or hangs with CPU to spare.
+	hung := j.now-step.lastTraffic >= stuckAfter && step.Starved < elapsed/4
+	j.reportHolds(holds, overdue, idle || hung || j.circling())
 
-	p := Progress{Quiet: j.now - max(step.lastChange, j.operator.cue), Reason: j.unrest(s, holds, idle)}
+	p := Progress{Quiet: j.quiet(), Reason: j.unrest(s, holds, idle)}
 	switch {
 	case step.failing && step.Kind != trace.Observe:
 		p.Done = !suspect || j.now-step.failedAt > grace
@@ -113,16 +124,20 @@ func (j *Judge) observeSample(s *trace.Sample) {
 	step.progress = p
 }
 
+func (j *Judge) quiet() time.Duration { return j.now - max(j.step.lastChange, j.operator.cue) }
+
+// circling reports whether the operator is busy only with known loops: that they have gone round
+// many times without changing anything else shows that the rest of the work is done.
+func (j *Judge) circling() bool {
+	return j.step.laps > 2*j.step.maxChanges && j.quiet() >= time.Second && j.operator.circled()
+}
+
 // needsWindow reports whether there is no evidence that the operator has reacted.
 func (j *Judge) needsWindow(s *trace.Sample) bool { return !s.Metered || j.operator.unseen }
 
 // unrest says why the cluster is not at rest, or returns "".
 func (j *Judge) unrest(s *trace.Sample, holds []hold, idle bool) string {
-	step := j.step
-	quiet := j.now - max(step.lastChange, j.operator.cue)
-	// A known loop keeps the operator busy for ever. That it has gone round many times without
-	// changing anything else shows that the rest of the work is done.
-	circling := step.laps > 2*step.maxChanges && quiet >= time.Second && j.operator.circled()
+	quiet, circling := j.quiet(), j.circling()
 	switch {
 	case len(holds) > 0:
 		return holds[0].reason
@@ -172,8 +187,8 @@ func explains(known, other rank) bool {
 
 // reportHolds turns the holds that are due, and at the deadline those that have stopped moving,
 // into findings.
-func (j *Judge) reportHolds(holds []hold, overdue bool) {
-	stuck := overdue && j.now-j.step.lastStir >= min(stuckAfter, j.step.Bound/2)
+func (j *Judge) reportHolds(holds []hold, overdue, stopped bool) {
+	stuck := overdue && stopped && j.now-j.step.lastStir >= min(stuckAfter, j.step.Bound/2)
 	ripe := func(h hold) bool {
 		switch h.rank { //nolint:exhaustive // The other ranks wait for a cluster that has stopped moving.
 		case rankNone:

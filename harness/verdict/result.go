@@ -45,6 +45,8 @@ type Step struct {
 	// Took is the time to come to rest, without any waiting to be sure of it; Bound is its limit.
 	Took  time.Duration `json:"took"`
 	Bound time.Duration `json:"bound"`
+	// Starved is the part of Took in which some process of the machine waited for a CPU.
+	Starved time.Duration `json:"starved,omitzero"`
 	// Changes counts the content changes charged to the operator, CRDChanges those of CRDs among them.
 	Changes    int      `json:"changes,omitzero"`
 	CRDChanges int      `json:"crdChanges,omitzero"`

@@ -1,7 +1,6 @@
 package verdict_test
 
 import (
-	"flag"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +13,11 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+
+	"github.com/settle-harness/settle/internal/testenv"
 )
 
-func TestVerdict(t *testing.T) {
-	RegisterFailHandler(Fail)
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		NewWithT(t).Expect(seed.Value.Set("1")).To(Succeed())
-	}
-	RunSpecs(t, "verdict")
-}
+func TestVerdict(t *testing.T) { testenv.Run(t, "verdict") }
 
 const (
 	operator = "operator"
