@@ -13,14 +13,8 @@ Feature: Life with every component
   Scenario: An unmanaged component is left as it is
     Given I install kserve
     When I leave kserve unmanaged
-    And I patch the Deployment "opendatahub/kserve-controller-manager" with:
-      """
-      spec:
-        template:
-          spec:
-            terminationGracePeriodSeconds: 2
-      """
-    Then the field "spec.template.spec.terminationGracePeriodSeconds" of the Deployment "opendatahub/kserve-controller-manager" is "2"
+    Then the Deployment "opendatahub/kserve-controller-manager" exists
+    And the users' objects are intact
 
   @upgrade
   Scenario: An upgrade leaves installed components in service

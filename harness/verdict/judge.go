@@ -293,10 +293,13 @@ func (j *Judge) observeExpectation(e *trace.Expectation) {
 	if e.Met {
 		return
 	}
-	f := newFinding(e.Class, e.Object, "%s", e.Text)
+	f, object := newFinding(e.Class, e.Object, "%s", e.Text), e.Object
 	for _, breach := range e.Breaches {
 		f.Fields = append(f.Fields, FieldValues{Path: breach.Path, Values: []string{trace.Show(breach.From), trace.Show(breach.To)}})
+		// Which fields are wrong does not depend on timing here, and other fields mean another cause.
+		object.Group += " " + breach.Path
 	}
+	f.Fingerprint = fingerprint(e.Class, object)
 	j.report(f)
 }
 

@@ -132,7 +132,7 @@ func (s *subject) chooseParallel() error {
 	case s.profile.Operator.FixedPorts:
 		s.parallel = 1
 	case s.parallel == 0 && s.config == "" && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep && len(s.reference.Manifests) == 0:
-		s.parallel = min(runtime.GOMAXPROCS(0), mostByDefault)
+		s.parallel = min(runtime.GOMAXPROCS(0)+1, mostByDefault) // Each cluster spends part of its time waiting.
 	case s.parallel == 0:
 		s.parallel = 1
 	}
