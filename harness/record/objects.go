@@ -108,6 +108,8 @@ func unsignedWriter(op trace.Op, o *stored) string {
 	switch {
 	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created, o.Ref.Is("", "Namespace") && o.Terminating:
 		return "kube-controller-manager"
+	case o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && op == trace.Created && len(o.leaves) == 0:
+		return "clusterrole-aggregation-controller" // Its apply brings a role back, empty, that has just been deleted.
 	case o.Ref.Is("apiregistration.k8s.io", "APIService") && slices.ContainsFunc(o.leaves, func(l leaf) bool {
 		return l.path == "metadata.labels[kube-aggregator.kubernetes.io/automanaged]"
 	}):

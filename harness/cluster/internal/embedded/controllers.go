@@ -86,7 +86,8 @@ func (c *Controllers) Run(ctx context.Context, config *rest.Config, wg *sync.Wai
 	}
 
 	factory := informers.NewSharedInformerFactory(client, 0)
-	aggregation := clusterroleaggregation.NewClusterRoleAggregation(factory.Rbac().V1().ClusterRoles(), client.RbacV1())
+	roles := factory.Rbac().V1().ClusterRoles()
+	aggregation := clusterroleaggregation.NewClusterRoleAggregation(roles, existingRoles{client.RbacV1().ClusterRoles(), roles.Lister()})
 	factory.Start(ctx.Done())
 	wg.Go(func() { aggregation.Run(ctx, 1) })
 
