@@ -64,8 +64,11 @@ func settle(b *testing.B, args ...string) (o outcome) {
 	cmd := exec.CommandContext(b.Context(), variable(b, "SETTLE"), append(args, "--out", o.out)...)
 	began := time.Now()
 	g.Expect(cmd.Start()).To(Succeed())
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	done := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // Its exit code is the result.
+		close(done)
+	}()
 	for running := true; running; {
 		o.peak = max(o.peak, peakMemory(cmd.Process.Pid))
 		select {

@@ -21,15 +21,15 @@ import (
 
 // Apply creates or updates objects, as a user would. The text names the step.
 func (h *Harness) Apply(ctx context.Context, text string, objects ...profile.Object) error {
-	content := ""
+	var content strings.Builder
 	for _, object := range objects {
 		encoded, err := object.MarshalJSON()
 		if err != nil {
 			return err
 		}
-		content += string(encoded)
+		content.Write(encoded)
 	}
-	return h.edit(ctx, text, content, func(ctx context.Context) error {
+	return h.edit(ctx, text, content.String(), func(ctx context.Context) error {
 		for _, object := range objects {
 			err := h.pastDeadWebhooks(ctx, func() error { return h.wrote(h.session.apply(ctx, object)) })
 			if err != nil {

@@ -48,9 +48,9 @@ func drawWorld(t *rapid.T) world {
 			before := components[i]
 			switch rapid.IntRange(0, 7).Draw(t, "relation") {
 			case 1:
-				components[i].Requires = append(before.Requires, components[j].Name)
+				components[i].Requires = append(components[i].Requires, components[j].Name)
 			case 2:
-				components[i].Conflicts = append(before.Conflicts, components[j].Name)
+				components[i].Conflicts = append(components[i].Conflicts, components[j].Name)
 			}
 			if _, err := scenarios.NewModel(components, nil, false); err != nil {
 				components[i] = before
