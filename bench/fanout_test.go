@@ -6,7 +6,6 @@ import (
 	"log"
 	"strconv"
 
-	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +22,6 @@ const fanOutCommand = "fan-out"
 // fanOut is an operator that gives a ConfigMap as many children as its size says, as fast as the
 // API server takes them.
 func fanOut(metricsAddress string) {
-	ctrl.SetLogger(logr.Discard())
 	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metrics.Options{BindAddress: metricsAddress}})
 	if err != nil {
 		log.Fatal(err)
