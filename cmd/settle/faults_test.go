@@ -55,7 +55,7 @@ var _ = Describe("each fault", func() {
 	for _, fault := range fixtures.Faults() {
 		It(fault.Name+" gives "+fault.Class+", live, from its trace alone, and from its saved feature", func() {
 			w := newWorkspace()
-			w.settle(1, append(hunt(trace.Class(fault.Class)), "--fault", fault.Name)...)
+			w.settle(1, append(hunt(trace.Class(fault.Class)), "--parallel", "1", "--fault", fault.Name)...)
 			Expect(w.classes("settle-out")).To(ConsistOf(fault.Class))
 			report := w.report("settle-out")
 
@@ -70,6 +70,18 @@ var _ = Describe("each fault", func() {
 			}
 		})
 	}
+})
+
+var _ = Describe("exploring a faulty operator", func() {
+	It("covers the rest after a finding, and saves the shortest route to it", func() {
+		w := newWorkspace()
+		w.settle(1, "explore", "--transitions-only", "--fault", "ownerless-webhook")
+		report := w.report("settle-out")
+		Expect(report.Coverage.Transitions).To(Equal(56))
+		Expect(report.Findings).To(HaveLen(1))
+		Expect(w.read("settle-out/" + report.Findings[0].Feature)).To(HaveSuffix(
+			"When I install kserve\n    And I uninstall kserve\n    Then nothing has leaked\n"))
+	})
 })
 
 var _ = Describe("the shared-CRD loop", func() {
