@@ -72,6 +72,10 @@ var _ = Describe("on somebody else's cluster", Ordered, func() {
 
 	AfterEach(func(ctx SpecContext) { Expect(census(ctx)).To(ConsistOf(before)) })
 
+	It("finds an embedded API server that names its release", func() {
+		Expect(client.Discovery().ServerVersion()).To(HaveField("GitVersion", MatchRegexp(`^v1\.\d+\.\d+$`)))
+	})
+
 	It("leaves everything as it was after a run that passes", func() {
 		w.write("a.feature", scenario(both+"\nAnd I uninstall kserve\nScenario: Again\n"+meshFirst))
 		w.settle(0, append([]string{"run", "a.feature"}, existing...)...)

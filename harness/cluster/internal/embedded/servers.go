@@ -96,6 +96,7 @@ func serve(server, link string) error {
 		etcdmain.Main(os.Args)
 		return nil
 	}
+	nameVersion()
 	os.Exit(cli.Run(app.NewAPIServerCommand()))
 	return nil
 }
