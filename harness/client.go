@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/settle-harness/settle/harness/internal/catalog"
 	"github.com/settle-harness/settle/harness/profile"
@@ -135,7 +136,7 @@ func (s *session) apply(ctx context.Context, object profile.Object) (written, er
 
 // established waits until a CRD is served.
 func (s *session) established(ctx context.Context, name string) error {
-	return s.until(ctx, func() string {
+	return until(ctx, func() string {
 		if _, served := s.kinds.Served(schema.ParseGroupResource(name)); !served {
 			return "the CRD " + name + " is not established"
 		}
@@ -152,23 +153,12 @@ func (s *session) patch(ctx context.Context, h handle, mergePatch []byte) (writt
 // remove deletes an object. That it is gone already is no error, and leaves changed false.
 func (s *session) remove(ctx context.Context, h handle, propagation metav1.DeletionPropagation) (written, error) {
 	w, err := s.change(ctx, h, func(client dynamic.ResourceInterface) (profile.Object, error) {
-		return nil, ignoreNotFound(client.Delete(ctx, h.Name, metav1.DeleteOptions{PropagationPolicy: &propagation}))
+		return nil, runtimeclient.IgnoreNotFound(client.Delete(ctx, h.Name, metav1.DeleteOptions{PropagationPolicy: &propagation}))
 	})
 	w.verb = trace.VerbDelete
 	return w, err
 }
 
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 func isWebhookConfiguration(object profile.Object) bool {
-	return webhookConfiguration(object.GroupVersionKind().Group, object.GetKind())
-}
-
-func webhookConfiguration(group, kind string) bool {
-	return group == "admissionregistration.k8s.io" && strings.HasSuffix(kind, "WebhookConfiguration")
+	return trace.Ref{Group: object.GroupVersionKind().Group, Kind: object.GetKind()}.IsWebhookConfiguration()
 }

@@ -56,9 +56,7 @@ func CheckStep(p *profile.Profile, step scenarios.Step) error {
 		}
 		names = []string{step.Component}
 	case scenarios.StartAt:
-		if _, ok := p.Operator.Versions[step.Version]; !ok {
-			return fmt.Errorf("the profile has no operator version %q", step.Version)
-		}
+		return p.CheckVersion(step.Version)
 	case scenarios.DeleteInBackground, scenarios.DeleteInForeground:
 		if !slices.ContainsFunc(p.Components, func(c profile.Component) bool { return c.Install != nil }) {
 			return errors.New("the profile has no top-level resource: none of its components is switched by a patch")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -39,7 +40,7 @@ func (h *Harness) Inspect(ctx context.Context, kind, name string, check func(tra
 	if err != nil || check(target.Ref, object) == nil {
 		return err
 	}
-	if err := sleep(ctx, stillness); err != nil {
+	if err := poll.Sleep(ctx, stillness); err != nil {
 		return &EnvironmentError{err}
 	}
 	if target, object, err = h.read(ctx, kind, name); err != nil {

@@ -12,7 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -91,7 +93,7 @@ func (s *session) leftOver(o record.Object) bool {
 	if _, ok := s.pristine[o.UID]; ok {
 		return false
 	}
-	return s.traffic.Created(o.UID) || s.cluster.Own && !o.ByControlPlane && !o.Ref.Is("", "Event")
+	return s.traffic.Created(o.UID) || s.cluster.Own && !o.ByControlPlane && !o.Ref.IsEvent()
 }
 
 // verify checks that what outlasts a reset is as it was. On somebody else's cluster it need not be.
@@ -102,7 +104,7 @@ func (s *session) verify() error {
 	lasting := 0
 	for _, o := range s.watcher.Objects() {
 		edits, ok := s.pristine[o.UID]
-		if ok && !o.LeaderLock && !o.Ref.Is("", "Event") && s.local != nil && (edits != o.Edits || o.Terminating) {
+		if ok && !o.LeaderLock && !o.Ref.IsEvent() && s.local != nil && (edits != o.Edits || o.Terminating) {
 			return fmt.Errorf("%s has been changed", o.Ref)
 		}
 		if ok && lasts(o) {
@@ -117,7 +119,7 @@ func (s *session) verify() error {
 
 // lasts reports whether the object is one that only the operator or a scenario would delete.
 func lasts(o record.Object) bool {
-	return !o.Ref.IsCRD() && !o.Ref.Is("", "Event") && !o.LeaderLock && len(o.Owners) == 0
+	return !o.Ref.IsCRD() && !o.Ref.IsEvent() && !o.LeaderLock && len(o.Owners) == 0
 }
 
 // leave removes from somebody else's cluster what the run made, and nothing else.
@@ -173,7 +175,7 @@ func (s *session) wipe(ctx context.Context, chosen func(record.Object) bool) err
 		if time.Since(progressed) > wipeTimeout {
 			return errors.Join(fmt.Errorf("%s will not go away", left[0].Ref), err)
 		}
-		if err := errors.Join(sleep(ctx, min(time.Since(progressed)/10, time.Second)), s.until(ctx, s.watcher.Behind)); err != nil {
+		if err := errors.Join(poll.Sleep(ctx, min(time.Since(progressed)/10, time.Second)), until(ctx, s.watcher.Behind)); err != nil {
 			return err
 		}
 	}
@@ -183,7 +185,7 @@ func (s *session) wipe(ctx context.Context, chosen func(record.Object) bool) err
 // answers them now. A CRD waits for its objects, and a namespace is released only when it is empty.
 func (s *session) wipeRound(ctx context.Context, left []record.Object, slow bool) error {
 	if hooks := slices.DeleteFunc(slices.Clone(left), func(o record.Object) bool {
-		return !webhookConfiguration(o.Ref.Group, o.Ref.Kind)
+		return !o.Ref.IsWebhookConfiguration()
 	}); len(hooks) > 0 {
 		left = hooks
 	}
@@ -213,7 +215,7 @@ func (s *session) wipeRound(ctx context.Context, left []record.Object, slow bool
 			if apierrors.IsConflict(err) {
 				return nil
 			}
-			return ignoreNotFound(err)
+			return runtimeclient.IgnoreNotFound(err)
 		})
 	}
 	return group.Wait()

@@ -97,8 +97,8 @@ func (h *Harness) StartAt(ctx context.Context, version string) error {
 	if h.state.started {
 		return errors.New("the operator's version can be chosen only in a scenario's first step")
 	}
-	if _, ok := h.run.Profile.Operator.Versions[version]; !ok {
-		return fmt.Errorf("the profile has no operator version %q", version)
+	if err := h.run.Profile.CheckVersion(version); err != nil {
+		return err
 	}
 	h.state.version = version
 	return h.start(ctx)
@@ -132,6 +132,7 @@ func (h *Harness) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	h.session.watcher.RepeatGaps()
 	return h.act(ctx, trace.Step{Kind: trace.Start, Text: text}, true, func(ctx context.Context) error {
 		if err := h.launch(ctx, late); err != nil {
 			return &EnvironmentError{err}
@@ -151,7 +152,7 @@ func (h *Harness) launch(ctx context.Context, late []profile.Object) error {
 	if err := h.startOperator(ctx); err != nil || len(late) == 0 && s.local != nil {
 		return err
 	}
-	err := s.until(ctx, func() string {
+	err := until(ctx, func() string {
 		if why := s.operator.Starting(ctx); s.operator.Crash() == nil {
 			return why
 		}
@@ -214,8 +215,8 @@ func (h *Harness) Upgrade(ctx context.Context, version string) error {
 		text += fmt.Sprintf(" to version %q", version)
 	}
 	version = cmp.Or(version, profile.Current)
-	if _, ok := h.run.Profile.Operator.Versions[version]; !ok {
-		return fmt.Errorf("the profile has no operator version %q", version)
+	if err := h.run.Profile.CheckVersion(version); err != nil {
+		return err
 	}
 	if err := h.start(ctx); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/internal/catalog"
 	"github.com/settle-harness/settle/harness/internal/pki"
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/operator"
 	"github.com/settle-harness/settle/harness/profile"
@@ -206,8 +208,8 @@ func (s *session) attachOperator(ctx context.Context, h *Harness) error {
 	if err != nil {
 		return fmt.Errorf("give the operator an identity: %w", err)
 	}
-	h.run.Secrets.Learn(token)
-	h.run.Secrets.Learn(metricsToken)
+	h.run.Secrets.LearnNew(token)
+	h.run.Secrets.LearnNew(metricsToken)
 	proxy, err := record.NewProxy(ctx, s.cluster.Config, s.traffic, s.certificate.Cert, s.certificate.Key)
 	if err != nil {
 		return err
@@ -251,35 +253,19 @@ func (s *session) attachDeployed(ctx context.Context, h *Harness) error {
 
 // drain waits until every request has been answered, and the watcher has seen what it wrote.
 func (s *session) drain(ctx context.Context) error {
-	return s.until(ctx, func() string {
-		if s.controllers.Busy() {
-			return "the cluster's controllers are busy"
-		}
-		return s.traffic.Draining()
-	})
+	return until(ctx, func() string { return cmp.Or(s.controllersBusy(), s.traffic.Draining()) })
 }
 
-// until waits for as long as waiting names something to wait for.
-func (s *session) until(ctx context.Context, waiting func() string) error {
-	for began := time.Now(); ; {
-		why := waiting()
-		if why == "" {
-			return nil
-		}
-		if time.Since(began) > requestTimeout {
-			return fmt.Errorf("after %s, %s", requestTimeout, why)
-		}
-		if err := sleep(ctx, min(time.Millisecond+time.Since(began)/20, 100*time.Millisecond)); err != nil {
-			return err
-		}
+func (s *session) controllersBusy() string {
+	if s.controllers.Busy() {
+		return "the cluster's controllers are busy"
 	}
+	return ""
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+// until waits for as long as waiting names something to wait for, up to requestTimeout.
+func until(ctx context.Context, waiting func() string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("gave up after %s", requestTimeout))
+	defer cancel()
+	return poll.Until(ctx, waiting)
 }

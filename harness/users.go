@@ -135,7 +135,7 @@ func (h *Harness) pastDeadWebhooks(ctx context.Context, write func() error) (err
 	}
 	defer h.session.traffic.Hold()()
 	opened := map[string]bool{}
-	waitErr := h.session.until(ctx, func() string {
+	waitErr := until(ctx, func() string {
 		err = write()
 		match := failedWebhook.FindStringSubmatch(fmt.Sprint(err))
 		if match == nil {
@@ -160,7 +160,7 @@ func (h *Harness) pastDeadWebhooks(ctx context.Context, write func() error) (err
 func (h *Harness) setFailurePolicy(ctx context.Context, webhook, from, to string) (found bool) {
 	s := h.session
 	for _, o := range s.watcher.Objects() {
-		if !webhookConfiguration(o.Ref.Group, o.Ref.Kind) || slices.ContainsFunc(h.webhooks(), func(own profile.Object) bool { return own.GetName() == o.Ref.Name }) {
+		if !o.Ref.IsWebhookConfiguration() || slices.ContainsFunc(h.webhooks(), func(own profile.Object) bool { return own.GetName() == o.Ref.Name }) {
 			continue
 		}
 		target := handle{Ref: o.Ref, resource: o.Resource}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // Conclude derives everything that follows from the scenarios and findings, and sets Status.
@@ -182,10 +183,10 @@ func (r *Report) doubts() []string {
 		}
 	}
 	if len(r.Flaky) > 0 {
-		doubts = append(doubts, count(len(r.Flaky), "flaky scenario"))
+		doubts = append(doubts, words.Count(len(r.Flaky), "flaky scenario"))
 	}
 	if r.Gate != nil && r.Gate.LessCoverage {
-		doubts = append(doubts, "coverage is below the baseline's: "+count(len(r.Gate.Lost), "transition")+" no longer checked")
+		doubts = append(doubts, "coverage is below the baseline's: "+words.Count(len(r.Gate.Lost), "transition")+" no longer checked")
 	}
 	return unique(doubts)
 }

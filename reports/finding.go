@@ -11,6 +11,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // What a failure block shows, so that the cause stays on one screen.
@@ -93,7 +94,7 @@ func culprits(f verdict.Finding) string {
 		parts = append(parts, state+" controllers: "+strings.Join(f.Controllers, ", "))
 	}
 	if f.Period > 0 {
-		parts = append(parts, "about every "+brief(f.Period))
+		parts = append(parts, "about every "+words.Brief(f.Period))
 	}
 	return clip(Text(strings.Join(parts, "; ")), maxLine)
 }
@@ -153,7 +154,7 @@ func fieldLines(f verdict.Finding) []string {
 		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-*s  %s", pathWidth, paths[i], shown), " "))
 	}
 	if rest := len(f.Fields) - len(fields); rest > 0 {
-		lines = append(lines, "and "+count(rest, "more field"))
+		lines = append(lines, "and "+words.Count(rest, "more field"))
 	}
 	return lines
 }

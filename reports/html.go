@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // What the page shows of long lists. report.json has all.
@@ -35,7 +36,7 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"text": pageText, "brief": brief, "story": story, "culprits": culprits, "excuse": excuse, "join": strings.Join,
+		"text": pageText, "brief": words.Brief, "story": story, "culprits": culprits, "excuse": excuse, "join": strings.Join,
 	}).Parse(pageMarkup))
 })
 

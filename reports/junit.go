@@ -12,6 +12,7 @@ import (
 	"github.com/jstemmer/go-junit-report/v2/junit"
 
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // writeJUnit writes a suite for each feature, and one for what belongs to the run as a whole. It
@@ -110,7 +111,7 @@ func messageResult(kind, message string) *junit.Result {
 func (s *Scenario) log() string {
 	var lines []string
 	for _, line := range s.Lines {
-		end := brief(line.Took)
+		end := words.Brief(line.Took)
 		if line.Error != "" {
 			end = "failed"
 		} else if !line.Ran {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/settle-harness/settle/internal/words"
 )
 
 const (
@@ -36,7 +38,7 @@ func (r *Report) markdown(dir string, limit int) string {
 	if len(r.Scenarios) > 0 {
 		lines := each(r.gravestFirst(), func(i int) string {
 			s := r.Scenarios[i]
-			return fmt.Sprintf("%-12s %8s  %s", s.Status, brief(s.Took), s.label())
+			return fmt.Sprintf("%-12s %8s  %s", s.Status, words.Brief(s.Took), s.label())
 		})
 		blocks = append(blocks, folded("Scenarios", len(lines), fenced(strings.Join(capped(lines, markdownLines), "\n"))))
 	}

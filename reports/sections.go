@@ -10,6 +10,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // section is a titled list of safe lines. Every format words a report through the same sections.
@@ -123,7 +124,7 @@ func (r *Report) shiftingCRDs() []verdict.CRD {
 }
 
 func crdLine(crd verdict.CRD) string {
-	line := fmt.Sprintf("%s: %d versions, up to %s in a scenario", crd.Name, len(crd.Versions), count(crd.Changes, "change"))
+	line := fmt.Sprintf("%s: %d versions, up to %s in a scenario", crd.Name, len(crd.Versions), words.Count(crd.Changes, "change"))
 	differing := func(what string, of func(verdict.CRDVersion) string) {
 		if values := unique(each(crd.Versions, func(v verdict.CRDVersion) string { return cmp.Or(of(v), "(none)") })); len(values) > 1 {
 			line += "; " + what + " " + strings.Join(capped(values, maxValues), " / ")
@@ -133,7 +134,7 @@ func crdLine(crd verdict.CRD) string {
 	differing("served", func(v verdict.CRDVersion) string { return v.Served })
 	differing("storage", func(v verdict.CRDVersion) string { return v.Storage })
 	if schemas := unique(each(crd.Versions, func(v verdict.CRDVersion) string { return v.SchemaHash })); len(schemas) > 1 {
-		line += "; " + count(len(schemas), "schema")
+		line += "; " + words.Count(len(schemas), "schema")
 	}
 	return line
 }
@@ -146,9 +147,9 @@ func (r *Report) headline() string {
 // totals counts the findings and scenarios in one line.
 func (r *Report) totals() string {
 	failing := len(r.Failing())
-	findings := count(failing, "finding")
+	findings := words.Count(failing, "finding")
 	if r.Gate != nil {
-		findings = count(failing, "new finding")
+		findings = words.Count(failing, "new finding")
 	}
 	if known := len(r.Findings) - failing; known > 0 {
 		findings += fmt.Sprintf(", %d known", known)
@@ -157,7 +158,7 @@ func (r *Report) totals() string {
 		findings += fmt.Sprintf(", %d fixed", len(r.Gate.Fixed))
 	}
 	if r.Gate != nil && len(r.Gate.Rises) > 0 {
-		findings += ", " + count(len(r.Gate.Rises), "clear rise")
+		findings += ", " + words.Count(len(r.Gate.Rises), "clear rise")
 	}
 	ends := map[verdict.Status]int{}
 	for _, s := range r.Scenarios {
@@ -173,11 +174,11 @@ func (r *Report) totals() string {
 	share(ends[verdict.Fail], "failed")
 	share(ends[verdict.Inconclusive], "inconclusive")
 	share(len(r.Flaky), "flaky")
-	scenarios := count(len(r.Scenarios), "scenario")
+	scenarios := words.Count(len(r.Scenarios), "scenario")
 	if len(shares) > 0 {
 		scenarios += " (" + strings.Join(shares, ", ") + ")"
 	}
-	line := fmt.Sprintf("%s; %s in %s", findings, scenarios, brief(r.Took))
+	line := fmt.Sprintf("%s; %s in %s", findings, scenarios, words.Brief(r.Took))
 	if r.Shard.partial() {
 		line += fmt.Sprintf("; shard %d of %d", r.Shard.Index, r.Shard.Count)
 	}
@@ -189,15 +190,15 @@ func (r *Report) reach() string {
 	var parts []string
 	switch c := r.Coverage; {
 	case len(c.Unchecked) > 0:
-		parts = append(parts, fmt.Sprintf("%s checked, %d left unchecked", count(c.Transitions, "transition"), len(c.Unchecked)))
+		parts = append(parts, fmt.Sprintf("%s checked, %d left unchecked", words.Count(c.Transitions, "transition"), len(c.Unchecked)))
 	case c.Transitions > 0:
-		parts = append(parts, count(c.Transitions, "transition")+" checked")
+		parts = append(parts, words.Count(c.Transitions, "transition")+" checked")
 	}
 	if r.Coverage.Probes > 0 {
-		parts = append(parts, count(r.Coverage.Probes, "probe"))
+		parts = append(parts, words.Count(r.Coverage.Probes, "probe"))
 	}
 	if r.Gate != nil {
-		parts = append(parts, count(r.Gate.Compared, "step")+" compared with the baseline")
+		parts = append(parts, words.Count(r.Gate.Compared, "step")+" compared with the baseline")
 	}
 	var slowest verdict.Step
 	for _, s := range r.Scenarios {
@@ -208,7 +209,7 @@ func (r *Report) reach() string {
 		}
 	}
 	if slowest.Took > 0 {
-		parts = append(parts, fmt.Sprintf("slowest to settle: %s of %s allowed", brief(slowest.Took), brief(slowest.Bound)))
+		parts = append(parts, fmt.Sprintf("slowest to settle: %s of %s allowed", words.Brief(slowest.Took), words.Brief(slowest.Bound)))
 	}
 	return strings.Join(parts, "; ")
 }

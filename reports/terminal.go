@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -9,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/term"
-
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/tty"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // What the terminal shows of long lists. The files hold all.
@@ -25,8 +24,8 @@ type Terminal struct {
 	mu     sync.Mutex
 	out    io.Writer
 	colour bool
-	// width is nil unless out is a terminal that can redraw a line.
-	width func() int
+	// size is nil unless out is a terminal that can redraw a line.
+	size func() (width, height int)
 	// progress means that the last line is to be overwritten.
 	progress bool
 }
@@ -34,28 +33,22 @@ type Terminal struct {
 // NewTerminal returns a Terminal that writes to w. It shows live progress only if w is a terminal,
 // and colour only if NO_COLOR is empty too.
 func NewTerminal(w io.Writer) *Terminal {
-	t := &Terminal{out: w}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		t.colour = os.Getenv("NO_COLOR") == ""
-		t.width = func() int {
-			width, _, _ := term.GetSize(int(file.Fd())) // A terminal of unknown size gets the usual one.
-			return cmp.Or(max(width, 0), 80)
-		}
-	}
-	return t
+	size := tty.Size(w)
+	return &Terminal{out: w, size: size, colour: size != nil && os.Getenv("NO_COLOR") == ""}
 }
 
 // Step shows the latest step on a line that the next output replaces.
 func (t *Terminal) Step(scenario string, s verdict.Step) {
-	if t.width == nil {
+	if t.size == nil {
 		return
 	}
 	line := "...   " + s.Text
 	if s.Took > 0 {
-		line += " (" + brief(s.Took) + ")"
+		line += " (" + words.Brief(s.Took) + ")"
 	}
+	width, _ := t.size()
 	// Wrapping is off meanwhile, for wide characters: a line that has wrapped cannot be erased.
-	t.write("\x1b[?7l"+t.paint(faint, clip(Text(line+"  "+scenario), t.width()-1))+"\x1b[?7h", true)
+	t.write("\x1b[?7l"+t.paint(faint, clip(Text(line+"  "+scenario), width-1))+"\x1b[?7h", true)
 }
 
 // Scenario prints how a scenario ended.
@@ -69,7 +62,7 @@ func (t *Terminal) Scenario(s verdict.Scenario) {
 	case verdict.Inconclusive:
 		label, message = "?", "inconclusive: "+ended.doubt()
 	}
-	line := t.paint(colours[s.Status], fmt.Sprintf("%-5s", label)) + " " + Text(ended.label()) + " " + t.paint(faint, "("+brief(s.Took)+")")
+	line := t.paint(colours[s.Status], fmt.Sprintf("%-5s", label)) + " " + Text(ended.label()) + " " + t.paint(faint, "("+words.Brief(s.Took)+")")
 	classes := each(s.Findings, func(f verdict.Finding) string {
 		switch {
 		case f.Fails():

@@ -12,7 +12,7 @@ import (
 
 var _ = ginkgo.It("a terminal gets progress that fits one line, erased before the next output", func() {
 	var out bytes.Buffer
-	terminal := &Terminal{out: &out, colour: true, width: func() int { return 21 }}
+	terminal := &Terminal{out: &out, colour: true, size: func() (int, int) { return 21, 24 }}
 	terminal.Step("a long scenario", verdict.Step{Step: trace.Step{Text: "I\x1binstall"}})
 	terminal.Note("one")
 	terminal.Note("two")

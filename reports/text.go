@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -67,21 +66,6 @@ func margined(lines []string) string {
 		block.WriteString(line)
 	}
 	return block.String()
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// brief rounds a duration for a sentence.
-func brief(d time.Duration) string {
-	if d < time.Second {
-		return d.Round(time.Millisecond).String()
-	}
-	return strings.Replace(d.Round(100*time.Millisecond).String(), "m0s", "m", 1)
 }
 
 // arrow turns "a>" into "a -> (nothing)".

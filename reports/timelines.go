@@ -15,6 +15,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 	"github.com/settle-harness/settle/reports/internal/timeline"
 )
 
@@ -67,7 +68,7 @@ func readTimelines(r *Report, dir string) *timelines {
 		}
 	}
 	if t.skipped > 0 {
-		t.Notes = append(t.Notes, fmt.Sprintf("Left out for size: the timelines of %s. The traces have them.", count(t.skipped, "scenario")))
+		t.Notes = append(t.Notes, fmt.Sprintf("Left out for size: the timelines of %s. The traces have them.", words.Count(t.skipped, "scenario")))
 	}
 	t.Notes = capped(t.Notes, terminalLines)
 	return t

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/settle-harness/settle/harness/trace"
 )
 
 // Feature is a Gherkin file.
@@ -25,6 +26,8 @@ type Scenario struct {
 	Description string
 	Tags        []string
 	Route       Route
+	// Lines follow the route. They are steps of any kind, with their doc strings and tables.
+	Lines []trace.Line
 	// Then holds the closing steps, without keywords.
 	Then []string
 	// Examples make the scenario an outline. The first row names the placeholders.
@@ -54,26 +57,16 @@ func (s Scenario) write(out *strings.Builder) {
 		kind = "Scenario Outline"
 	}
 	writeHeading(out, "  ", kind, s.Name, s.Description, s.Tags)
-	var previous string
-	step := func(keyword, text string) {
-		shown := keyword
+	previous := ""
+	for _, line := range s.lines() {
+		keyword := line.Keyword
 		if keyword == previous {
-			shown = "And"
+			keyword = "And"
 		}
-		previous = keyword
-		fmt.Fprintf(out, "    %s %s\n", shown, oneLine(text))
-	}
-	for _, action := range s.Route {
-		if action.Action == StartAt {
-			step("Given", action.Text())
-		} else {
-			step("When", action.Text())
-		}
-	}
-	for _, text := range s.Then {
-		if oneLine(text) != "" {
-			step("Then", text)
-		}
+		previous = line.Keyword
+		fmt.Fprintf(out, "    %s %s\n", keyword, oneLine(line.Text))
+		writeDocString(out, line.DocString)
+		writeTable(out, line.Table)
 	}
 	if len(s.Examples) > 0 {
 		out.WriteString("\n    Examples:\n")
@@ -81,11 +74,32 @@ func (s Scenario) write(out *strings.Builder) {
 	}
 }
 
+func (s Scenario) lines() (lines []trace.Line) {
+	for _, step := range s.Route {
+		line := trace.Line{Keyword: "When", Text: step.Text()}
+		if step.Action == StartAt {
+			line.Keyword = "Given"
+		}
+		lines = append(lines, line)
+	}
+	lines = append(lines, s.Lines...)
+	for _, text := range s.Then {
+		if strings.TrimSpace(text) != "" {
+			lines = append(lines, trace.Line{Keyword: "Then", Text: text})
+		}
+	}
+	return lines
+}
+
+// argumentIndent is that of doc strings and tables.
+const argumentIndent = "      "
+
 var (
 	gherkinLine    = regexp.MustCompile("^([@#|*]|\"\"\"|```|(Given|When|Then|And|But)\\b|(Feature|Business Need|Ability|Rule|Background|Scenario|Example)[A-Za-z ]*:)")
-	languageHeader = regexp.MustCompile(`^language\s*:`)
-	unsafeInTag    = regexp.MustCompile(`[^\pL\pN._:/=-]+`)
-	cellEscaper    = strings.NewReplacer(`\`, `\\`, `|`, `\|`)
+	languageHeader = regexp.MustCompile(`^\s*language\s*:`)
+	unsafeInTag    = regexp.MustCompile(`[\pZ\pC@#]+`)
+	cellEscaper    = strings.NewReplacer(`\`, `\\`, `|`, `\|`, "\n", `\n`)
+	lineBreaks     = strings.NewReplacer("\n", " ", "\r", " ")
 )
 
 func writeHeading(out *strings.Builder, indent, keyword, name, description string, tags []string) {
@@ -100,15 +114,34 @@ func writeHeading(out *strings.Builder, indent, keyword, name, description strin
 	}
 	fmt.Fprintln(out, indent+strings.TrimSpace(keyword+": "+oneLine(name)))
 	for line := range strings.Lines(strings.TrimSpace(description)) {
-		if line = gherkinLine.ReplaceAllString(oneLine(line), "> $0"); line != "" {
+		if line = gherkinLine.ReplaceAllString(strings.TrimSpace(oneLine(line)), "> $0"); line != "" {
 			line = indent + "  " + line
 		}
 		fmt.Fprintln(out, line)
 	}
 }
 
+func writeDocString(out *strings.Builder, text string) {
+	if text == "" {
+		return
+	}
+	// Gherkin has no way to write a fence's escaped form within that fence.
+	fence, escaped := `"""`, `\"\"\"`
+	if strings.Contains(text, escaped) {
+		fence, escaped = "```", "\\`\\`\\`"
+	}
+	fmt.Fprintln(out, argumentIndent+fence)
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.HasPrefix(strings.TrimLeft(line, " \t"), fence) {
+			line = strings.Replace(line, fence, escaped, 1)
+		}
+		fmt.Fprintln(out, argumentIndent+line)
+	}
+	fmt.Fprintln(out, argumentIndent+fence)
+}
+
 func writeTable(out *strings.Builder, rows [][]string) {
-	cell := func(text string) string { return cellEscaper.Replace(oneLine(text)) }
+	cell := func(text string) string { return oneLine(cellEscaper.Replace(text)) }
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, text := range row {
@@ -116,7 +149,7 @@ func writeTable(out *strings.Builder, rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		out.WriteString("      |")
+		out.WriteString(argumentIndent + "|")
 		for i, text := range row {
 			fmt.Fprintf(out, " %-*s |", widths[i], cell(text))
 		}
@@ -124,7 +157,4 @@ func writeTable(out *strings.Builder, rows [][]string) {
 	}
 }
 
-func oneLine(text string) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.Join(words, " ")
-}
+func oneLine(text string) string { return lineBreaks.Replace(strings.ToValidUTF8(text, "\uFFFD")) }

@@ -10,14 +10,17 @@ import (
 // Route is a list of steps that starts from the empty state.
 type Route []Step
 
-// String returns the steps on one line.
-func (r Route) String() string {
+// Texts returns each step in Gherkin, without a keyword.
+func (r Route) Texts() []string {
 	texts := make([]string, len(r))
 	for i, step := range r {
 		texts[i] = step.Text()
 	}
-	return strings.Join(texts, "; ")
+	return texts
 }
+
+// String returns the steps on one line.
+func (r Route) String() string { return strings.Join(r.Texts(), "; ") }
 
 // Walk returns the transition that each step of a route makes; From equals To
 // for a step that leaves the state as it is. It fails on the first step that

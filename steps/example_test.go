@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/cucumber/godog"
 
-	"github.com/settle-harness/settle/fixtures"
-	reference "github.com/settle-harness/settle/fixtures/operator"
 	"github.com/settle-harness/settle/harness"
-	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/example"
 	"github.com/settle-harness/settle/steps"
 )
 
@@ -27,12 +24,12 @@ Feature: Serving
     And users can define serving runtimes
 `
 	ctx := context.Background()
-	scratch := exampleMust(harness.Scratch())
+	scratch := example.Must(harness.Scratch())
 	defer scratch.Close()
 
-	run := exampleMust(harness.NewRun(ctx, harness.Options{Profile: exampleMust(exampleProfile(scratch.Dir))}))
+	run := example.Must(harness.NewRun(ctx, harness.Options{Profile: example.Profile(scratch.Dir)}))
 	defer func() { _ = run.Close() }()
-	h := exampleMust(run.Start(ctx))
+	h := example.Must(run.Start(ctx))
 
 	suite := godog.TestSuite{
 		ScenarioInitializer: func(sc *godog.ScenarioContext) {
@@ -54,32 +51,4 @@ Feature: Serving
 	// Output:
 	// KServe brings its runtimes: pass
 	// exit code: 0
-}
-
-// The examples drive the reference operator, whose profile starts it as a subcommand of this program.
-// A profile of your own names your operator's binary, and needs nothing like this.
-func init() { //nolint:gochecknoinits // It must run in place of the tests.
-	if command := reference.Command(); len(os.Args) > 1 && os.Args[1] == command.Name() {
-		command.SetArgs(os.Args[2:])
-		if command.Execute() != nil {
-			os.Exit(1)
-		}
-		os.Exit(0)
-	}
-}
-
-// exampleProfile loads the reference profile, where yours would be profile.Load("settle.yaml", nil).
-func exampleProfile(dir string) (*profile.Profile, error) {
-	path, err := fixtures.Extract(dir)
-	if err != nil {
-		return nil, err
-	}
-	return profile.Load(path, nil)
-}
-
-func exampleMust[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -1,13 +1,14 @@
 package steps
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/settle-harness/settle/harness"
+	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios"
 )
@@ -117,8 +118,5 @@ func routeStep(c call) (action, error) {
 
 func upgrade(c call) (action, error) {
 	version := c.args[0]
-	if _, ok := c.profile.Operator.Versions[version]; !ok && version != "" {
-		return nil, fmt.Errorf("the profile has no operator version %q", version)
-	}
-	return func(ctx context.Context, b *binding) error { return b.harness.Upgrade(ctx, version) }, nil
+	return func(ctx context.Context, b *binding) error { return b.harness.Upgrade(ctx, version) }, c.profile.CheckVersion(cmp.Or(version, profile.Current))
 }

@@ -7,16 +7,13 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-
-	"github.com/settle-harness/settle/harness/cluster/internal/embedded"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/record"
@@ -48,12 +45,7 @@ func BenchmarkStartStop(b *testing.B) {
 		g.Expect(c.Stop()).To(Succeed())
 		own = append(own, time.Since(began))
 
-		dir := watchdog(b).Dir + "/stock"
-		environment := envtest.Environment{UseExistingCluster: new(false), ControlPlane: envtest.ControlPlane{Etcd: &envtest.Etcd{}}}
-		environment.ControlPlane.Etcd.Path, err = embedded.Link(dir, embedded.Etcd, "")
-		g.Expect(err).NotTo(HaveOccurred())
-		environment.ControlPlane.GetAPIServer().Path, err = embedded.Link(dir, embedded.APIServer, "")
-		g.Expect(err).NotTo(HaveOccurred())
+		environment := stockEnvtest(g, watchdog(b))
 		began = time.Now()
 		g.Expect(environment.Start()).NotTo(BeNil())
 		g.Expect(environment.Stop()).To(Succeed())

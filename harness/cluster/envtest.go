@@ -24,6 +24,9 @@ import (
 // startTimeout is generous because a loaded CI machine is slow, not broken.
 const startTimeout = 2 * time.Minute
 
+// EmbeddedVersion returns the release of Kubernetes that [Envtest] runs by default.
+func EmbeddedVersion() string { return embedded.Version() }
+
 // controlPlane is etcd and an API server, started by envtest.
 type controlPlane struct {
 	config     *rest.Config
@@ -141,7 +144,7 @@ func (p *controlPlane) configure() *envtest.ControlPlane {
 		CertDir: p.dir, EtcdURL: etcd.URL,
 	}
 	api.Address, api.Port = "127.0.0.1", strconv.Itoa(p.ports[1].Number)
-	api.Configure().
+	api.Configure().Enable(embedded.QuickStart).
 		// Nothing here would make a pod's ServiceAccount, or release a volume claim.
 		Set("disable-admission-plugins", "ServiceAccount,StorageObjectInUseProtection").
 		// A webhook's Service has no endpoints, so a call fails at once instead of dialling its cluster IP.

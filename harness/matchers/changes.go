@@ -10,6 +10,7 @@ import (
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // HaveChangedAtMost waits for rest, and succeeds if an object's content has changed at most so often
@@ -57,15 +58,15 @@ func (m *changesMatcher) Match(actual any) (bool, error) {
 
 func (m *changesMatcher) FailureMessage(any) string {
 	breach := verdict.Finding{
-		Class: trace.OverBudget, Object: m.object, Summary: fmt.Sprintf("changed %s; the test allows %d", times(m.changes), m.most),
+		Class: trace.OverBudget, Object: m.object, Summary: fmt.Sprintf("changed %s; the test allows %d", words.Count(m.changes, "time"), m.most),
 		Fix: "make fewer, fuller writes; the test's own count too, unless its client's config comes from AsTest",
 	}
-	return fmt.Sprintf("Expected %s to have changed at most %s", m.object, times(m.most)) +
+	return fmt.Sprintf("Expected %s to have changed at most %s", m.object, words.Count(m.most, "time")) +
 		diagnosis(append([]verdict.Finding{breach}, m.findings...))
 }
 
 func (m *changesMatcher) NegatedFailureMessage(any) string {
-	return fmt.Sprintf("Expected %s to have changed more than %s, but it changed %s", m.object, times(m.most), times(m.changes))
+	return fmt.Sprintf("Expected %s to have changed more than %s, but it changed %s", m.object, words.Count(m.most, "time"), words.Count(m.changes, "time"))
 }
 
 func (r *Recording) resolve(kind, name string) (trace.Ref, error) {
@@ -81,11 +82,4 @@ func (r *Recording) resolve(kind, name string) (trace.Ref, error) {
 		return trace.Ref{}, fmt.Errorf("a %s has a namespace: write \"namespace/%s\"", resource.Kind, name)
 	}
 	return resource.Ref(namespace, bare), nil
-}
-
-func times(n int) string {
-	if n == 1 {
-		return "1 time"
-	}
-	return fmt.Sprintf("%d times", n)
 }

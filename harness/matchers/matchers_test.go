@@ -223,25 +223,45 @@ var _ = Describe("the matchers", func() {
 		Expect(Settle().Match(recording)).Error().To(And(MatchError(ErrInconclusive), MatchError(ContainSubstring("in flight"))))
 	})
 
-	It("fail under To and NotTo after a gap, even once reset", func() {
-		var expire atomic.Bool
+	// interrupted starts a recording, cuts its connections, and from then on has answer decide.
+	interrupted := func(answer func(*http.Request) int) *Recording {
+		var cut atomic.Bool
 		config := answering(func(r *http.Request) int {
-			if r.URL.Query().Has("watch") && expire.Swap(false) {
-				return http.StatusGone
+			if !cut.Load() {
+				return 0
 			}
-			return 0
+			return answer(r)
 		})
 		dialer := connrotation.NewDialer(new(net.Dialer).DialContext)
 		config.Dial = dialer.DialContext
 		recording := startWith(config, Options{Scope: record.Scope{Kinds: []string{"configmaps"}}})
-		expire.Store(true)
+		cut.Store(true)
 		dialer.CloseAll()
+		return recording
+	}
+
+	It("fail under To and NotTo after a gap, until they are reset", func() {
+		var expired atomic.Bool
+		recording := interrupted(func(r *http.Request) int {
+			if r.URL.Query().Has("watch") && !expired.Swap(true) {
+				return http.StatusGone
+			}
+			return 0
+		})
 		Expect(Settle().Match(recording)).Error().To(MatchError(ErrInconclusive))
-		recording.Reset()
 		for _, matcher := range []types.GomegaMatcher{Settle(), HaveChangedAtMost(9, "ConfigMap", namespace+"/settings"), HaveNoRejectedWrites()} {
 			Expect(InterceptGomegaFailure(func() { Expect(recording).To(matcher) })).To(MatchError(ContainSubstring("may have been missed")))
 			Expect(InterceptGomegaFailure(func() { Expect(recording).NotTo(matcher) })).To(MatchError(ContainSubstring("may have been missed")))
 		}
+		recording.Reset()
+		Expect(recording).To(Settle())
+	})
+
+	It("keep a gap through a reset for as long as the kind cannot be read", func() {
+		recording := interrupted(func(*http.Request) int { return http.StatusInternalServerError })
+		Expect(Settle().Match(recording)).Error().To(MatchError(ErrInconclusive))
+		recording.Reset()
+		Expect(Settle().Match(recording)).Error().To(MatchError(ContainSubstring("may have been missed: 500 injected")))
 	})
 
 	It("refuse what they cannot judge", func() {

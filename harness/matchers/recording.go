@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/observe"
@@ -26,6 +27,10 @@ type Options struct {
 	// QuietFor is how long nothing may change before the cluster counts as at rest; the default is 10
 	// seconds. It must be longer than the operator's slowest reconcile and than any requeue that matters.
 	QuietFor time.Duration
+	// Metrics is the registry of a manager in this process: controller-runtime's metrics.Registry. With
+	// it a wait ends as soon as the controllers have reconciled and are idle, and QuietFor applies only
+	// if none has reconciled since the last wait. Work put off with RequeueAfter is then not waited for.
+	Metrics prometheus.Gatherer
 	// SettleWithin is the deadline of a wait; the default is a minute.
 	SettleWithin time.Duration
 	// MaxChanges is how often one object may change during a wait; the default is 6.
@@ -92,7 +97,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 		Scope: options.Scope, Trace: options.Trace,
 		Header: trace.Header{Bounds: options.bounds(), Accept: options.Accept},
 		Amend: func(e *trace.Event) {
-			if e.Request != nil || e.Change != nil && !e.Change.Object.Is("coordination.k8s.io", "Lease") {
+			if e.Request != nil || e.Change != nil && !e.Change.Object.IsLease() {
 				r.events.Add(1)
 			}
 			if e.Change != nil && !options.FullCluster {
@@ -132,7 +137,7 @@ func AsTest(config *rest.Config) *rest.Config {
 }
 
 // Reset forgets the findings, refusals and counts of changes so far, so that one recording can
-// serve many specs. A gap in a watch is not forgotten.
+// serve many specs. A gap in a watch is forgotten too, unless that kind still cannot be read.
 func (r *Recording) Reset() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/settle-harness/settle/harness/internal/metrics"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
@@ -17,7 +18,7 @@ var ErrInconclusive = errors.New("inconclusive")
 var errStopped = errors.New("the recording has been stopped")
 
 const (
-	poll = 20 * time.Millisecond
+	sampleEvery = 20 * time.Millisecond
 	// lull is a pause in the changes that shows the watches to have delivered what came before, and
 	// delivery the longest that they are given for it.
 	lull     = 100 * time.Millisecond
@@ -47,7 +48,7 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 	defer r.mu.Unlock()
 	reuse = reuse && r.last.rested
 	pause := lull
-	if reuse {
+	if reuse && r.options.Metrics == nil {
 		pause = min(delivery, r.options.bounds().QuietFor)
 	}
 	if err := r.drain(pause); err != nil {
@@ -87,24 +88,44 @@ func (r *Recording) rest(step trace.Step) (bool, error) {
 	step.Kind, step.Text = trace.Action, "the wait began"
 	r.observer.Append(trace.Event{Step: &step})
 	// The test may have written anything, so what is new since the last wait is no leak.
-	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}}})
+	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}, Awaited: true}})
 	var end trace.End
 	defer r.idle()
 	defer r.observer.Append(trace.Event{End: &end})
 
 	for behind := time.Now(); ; {
-		if err := r.sleep(poll); err != nil {
+		if err := r.sleep(sampleEvery); err != nil {
 			return false, err
 		}
 		if r.observer.Watcher.Behind() != "" {
 			behind = time.Now()
 		}
-		progress := r.observer.Sample(trace.Sample{Traffic: r.traffic.Count(), Busy: r.traffic.Busy()})
+		sample, err := r.sample()
+		if err != nil {
+			return false, err
+		}
+		progress := r.observer.Sample(sample)
 		// A watch that has just reconnected may have changes to deliver yet.
 		if end.Settled = progress.AtRest && time.Since(behind) >= lull; end.Settled || progress.Done {
 			return end.Settled, nil
 		}
 	}
+}
+
+// sample gathers the evidence of rest. The metrics are read between two looks at the traffic, so
+// that no work can pass from one to the other unseen.
+func (r *Recording) sample() (trace.Sample, error) {
+	sample := trace.Sample{Traffic: r.traffic.Count()}
+	if r.options.Metrics != nil {
+		families, err := r.options.Metrics.Gather()
+		if err != nil {
+			return sample, fmt.Errorf("gather Options.Metrics: %w", err)
+		}
+		sample.Controllers = metrics.Controllers(families, "")
+		sample.Metered = len(sample.Controllers) > 0
+	}
+	sample.Busy = r.traffic.BusySince(sample.Traffic)
+	return sample, nil
 }
 
 func (r *Recording) sleep(d time.Duration) error {

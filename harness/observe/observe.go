@@ -99,13 +99,10 @@ func (o *Observer) read(e *trace.Event) {
 	}
 }
 
-// Begin opens a scenario. It inherits every gap so far, because the watcher does not tell when a
-// kind can be read again.
+// Begin opens a scenario. It has a gap from the start if some kind cannot be read.
 func (o *Observer) Begin(name string) {
 	o.Append(trace.Event{Scenario: &trace.Scenario{Name: name}})
-	for _, gap := range o.State().Gaps {
-		o.Append(trace.Event{Gap: &gap})
-	}
+	o.Watcher.RepeatGaps()
 }
 
 // Append adds an event of the caller's own: a step, a sample, an end or a result. After
@@ -124,7 +121,7 @@ func (o *Observer) Stop() (recording verdict.Recording, err error) {
 		o.judge.Finish()
 		recording = verdict.Recording{Header: o.header, Unchecked: o.secrets.ScrubAll(o.judge.Unchecked())}
 		for _, scenario := range o.judge.Scenarios() {
-			recording.Scenarios = append(recording.Scenarios, o.scrub(scenario))
+			recording.Scenarios = append(recording.Scenarios, scenario.Scrubbed(o.secrets))
 		}
 	})
 	return recording, err

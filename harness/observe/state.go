@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"slices"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -30,7 +29,7 @@ func (o *Observer) State() (state State) {
 			state.Gaps = append(state.Gaps, trace.Gap{Resource: gap.Resource, Reason: o.secrets.Scrub(gap.Reason)})
 		}
 		if current := o.judge.Current(); current != nil {
-			clean := o.scrub(*current)
+			clean := current.Scrubbed(o.secrets)
 			state.Findings, state.Doubt = clean.Findings, clean.Doubt
 		}
 	})
@@ -52,19 +51,4 @@ func (o *Observer) Changes(object trace.Ref) (changes int) {
 		}
 	})
 	return changes
-}
-
-// scrub takes secrets out of a copy of the scenario. That must come before any formatting, which
-// may cut a value so that it is no longer recognised.
-func (o *Observer) scrub(s verdict.Scenario) verdict.Scenario {
-	s.Doubt, s.Findings = o.secrets.Scrub(s.Doubt), slices.Clone(s.Findings)
-	o.secrets.ScrubResult(&s.Result)
-	for i := range s.Findings {
-		f := &s.Findings[i]
-		f.Summary, f.Evidence, f.Fields = o.secrets.Scrub(f.Summary), o.secrets.ScrubAll(f.Evidence), slices.Clone(f.Fields)
-		for j := range f.Fields {
-			f.Fields[j].Values = o.secrets.ScrubAll(f.Fields[j].Values)
-		}
-	}
-	return s
 }

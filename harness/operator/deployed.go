@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/settle-harness/settle/harness/internal/metrics"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -149,7 +150,7 @@ func (d *Deployed) Scrape(ctx context.Context) ([]trace.Controller, bool, error)
 	if err != nil {
 		return nil, false, fmt.Errorf("the operator's metrics do not answer: %w", err)
 	}
-	controllers, err := parseMetrics(page, "")
+	controllers, err := metrics.Parse(page, "")
 	return controllers, len(controllers) > 0, err
 }
 

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/settle-harness/settle/harness/internal/metrics"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/profile"
@@ -223,7 +224,7 @@ func (l *Local) Scrape(ctx context.Context) (all []trace.Controller, metered boo
 		if i == 0 {
 			prefix = ""
 		}
-		controllers, err := parseMetrics(page, prefix)
+		controllers, err := metrics.Parse(page, prefix)
 		if err != nil {
 			return nil, false, err
 		}

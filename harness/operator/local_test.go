@@ -123,7 +123,7 @@ var _ = Describe("Local", func() {
 		l := prepare(ctx)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") == "" {
-				_, _ = io.WriteString(w, oldPage)
+				_, _ = io.WriteString(w, `controller_runtime_reconcile_total{controller="a",result="success"} 1`+"\n")
 			}
 		}))
 		DeferCleanup(server.Close)

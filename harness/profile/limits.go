@@ -1,5 +1,7 @@
 package profile
 
+import "github.com/settle-harness/settle/scenarios"
+
 // The limits of a profile. Beyond one, Load refuses the file.
 const (
 	// MaxSize is the size of the file in bytes, and also bounds its text once
@@ -10,7 +12,7 @@ const (
 	// MaxValues is the number of keys and values, with aliases expanded.
 	MaxValues = 100_000
 	// MaxComponents is the number of components.
-	MaxComponents = 64
+	MaxComponents = scenarios.MaxComponents
 	// MaxConditionLength is the length of a CEL condition in characters.
 	MaxConditionLength = 4096
 )

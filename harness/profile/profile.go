@@ -6,6 +6,8 @@
 package profile
 
 import (
+	"fmt"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -139,4 +141,12 @@ type Component struct {
 	// UserObjects are planted once the component is ready, and must survive.
 	UserObjects         []Object
 	Requires, Conflicts []string
+}
+
+// CheckVersion returns an error unless the operator has a version of that name.
+func (p *Profile) CheckVersion(name string) error {
+	if _, ok := p.Operator.Versions[name]; !ok {
+		return fmt.Errorf("the profile has no operator version %q", name)
+	}
+	return nil
 }

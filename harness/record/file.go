@@ -1,11 +1,8 @@
 package record
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -17,7 +14,7 @@ type File struct {
 	file    *os.File
 	writer  *trace.Writer
 	secrets *Secrets
-	// known is how many secret values were known when the first event that could hold one was written.
+	// known is what [Secrets.Known] said when the file was created.
 	known int
 	err   error
 }
@@ -75,40 +72,4 @@ func (f *File) finish() error {
 		f.err = fmt.Errorf("write the trace: %w", err)
 	}
 	return f.err
-}
-
-// ScrubFiles replaces every known value in the text files under dir, line by line.
-func (s *Secrets) ScrubFiles(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		return s.scrubFile(path)
-	})
-}
-
-func (s *Secrets) scrubFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	clean, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	lines, out := bufio.NewReader(file), bufio.NewWriter(clean)
-	for err == nil {
-		var line string
-		line, err = lines.ReadString('\n')
-		_, _ = out.WriteString(s.Scrub(line)) // Flush returns the error.
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	if err = errors.Join(err, out.Flush(), clean.Close()); err != nil {
-		// A log that could not be scrubbed must not be kept.
-		return errors.Join(err, os.Remove(clean.Name()), os.Remove(path))
-	}
-	return os.Rename(clean.Name(), path)
 }

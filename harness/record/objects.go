@@ -34,7 +34,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 	after.Resource = resource
 	var events []trace.Event
 	switch {
-	case ref.Is("", "Event"):
+	case ref.IsEvent():
 		if listed && !deleted && object.Get("type").Str == "Warning" {
 			events = append(events, trace.Event{Log: warning(object)})
 		}
@@ -134,7 +134,7 @@ func (s *stream) forgetAllBut(present map[trace.Ref]bool) {
 		if s.watcher.Notify != nil {
 			s.watcher.Notify(s.resource, identity(&o.Object), true)
 		}
-		if !ref.Is("", "Event") {
+		if !ref.IsEvent() {
 			s.watcher.tape.Append(deletion(&o.Object))
 		}
 	}
@@ -149,7 +149,7 @@ func identity(o *Object) string {
 }
 
 func describe(ref trace.Ref, object gjson.Result) Object {
-	o := Object{Ref: ref, Pending: pending(ref, object), LeaderLock: ref.Is("coordination.k8s.io", "Lease")}
+	o := Object{Ref: ref, Pending: pending(ref, object), LeaderLock: ref.IsLease()}
 	object.Get("metadata").ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "uid":

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -44,6 +45,8 @@ type stream struct {
 	deleting        map[trace.Ref]string
 	// connected is true while changes arrive; excused while nothing should wait for them.
 	connected, excused, forbidden bool
+	// gap is set for as long as the kind cannot be read.
+	gap *trace.Gap
 	// listed is true after the first list, and relist when the next connection needs another.
 	listed, relist bool
 	// redefined is when the CRD last changed, which ends the watches on its kind soon after.
@@ -87,10 +90,7 @@ func (s *stream) run() {
 			s.failed(status, time.Since(failingSince))
 		}
 		s.mu.Unlock()
-		select {
-		case <-s.ctx.Done():
-		case <-time.After(delay):
-		}
+		_ = poll.Sleep(s.ctx, delay) // The loop ends with the context.
 	}
 }
 
@@ -115,8 +115,8 @@ func (s *stream) failed(status *statusError, failing time.Duration) {
 		s.excused, s.forbidden = true, true
 		s.watcher.tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: name + why}})
 	case failing > giveUpAfter && status.code != http.StatusTooManyRequests:
-		s.excused, s.relist = true, true
-		s.watcher.tape.Append(trace.Event{Gap: &trace.Gap{Resource: name, Reason: status.Error()}})
+		s.excused, s.relist, s.gap = true, true, &trace.Gap{Resource: name, Reason: status.Error()}
+		s.watcher.tape.Append(trace.Event{Gap: s.gap})
 	}
 }
 
@@ -210,7 +210,7 @@ func (s *stream) watch(ctx context.Context) error {
 	}
 	defer func() { _ = body.Close() }()
 	s.mu.Lock()
-	s.connected, s.listed, s.excused, s.forbidden = true, true, false, false
+	s.connected, s.listed, s.excused, s.forbidden, s.gap = true, true, false, false, nil
 	s.mu.Unlock()
 
 	decoder := jsontext.NewDecoder(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -222,20 +222,20 @@ func (w *Watcher) Readable() bool {
 	return slices.ContainsFunc(w.all(), func(s *stream) bool { return !s.isForbidden() })
 }
 
-// CatchUp waits until the watcher is not behind.
-func (w *Watcher) CatchUp(ctx context.Context) error {
-	for {
-		why := w.Behind()
-		if why == "" {
-			return nil
+// RepeatGaps appends a gap once more for each kind that still cannot be read, so that a scenario
+// that has just begun does not pass without it.
+func (w *Watcher) RepeatGaps() {
+	for _, s := range w.all() {
+		s.mu.Lock()
+		if s.gap != nil {
+			w.tape.Append(trace.Event{Gap: s.gap})
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%s: %w", why, context.Cause(ctx))
-		case <-time.After(time.Millisecond):
-		}
+		s.mu.Unlock()
 	}
 }
+
+// CatchUp waits until the watcher is not behind.
+func (w *Watcher) CatchUp(ctx context.Context) error { return poll.Until(ctx, w.Behind) }
 
 // Object is one object as the watcher last saw it.
 type Object struct {

@@ -43,6 +43,20 @@ func CRD(name string) Ref {
 // IsCRD reports whether r names a CustomResourceDefinition.
 func (r Ref) IsCRD() bool { return r == CRD(r.Name) }
 
+// IsWebhookConfiguration reports whether r names a mutating or a validating one.
+func (r Ref) IsWebhookConfiguration() bool {
+	return r.Group == "admissionregistration.k8s.io" && strings.HasSuffix(r.Kind, "WebhookConfiguration")
+}
+
+// IsLease reports whether r names a Lease.
+func (r Ref) IsLease() bool { return r.Is("coordination.k8s.io", "Lease") }
+
+// IsEvent reports whether r names an Event, in either of the groups that serve them.
+func (r Ref) IsEvent() bool { return r.Is("", "Event") || r.Is("events.k8s.io", "Event") }
+
+// Routine reports whether objects of that kind are written all the time by design.
+func (r Ref) Routine() bool { return r.IsLease() || r.IsEvent() }
+
 // Is reports whether r is of that group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group == group }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // census follows, through a scenario, what must stay in the cluster and what must go.
@@ -103,7 +104,7 @@ func (j *Judge) censusFindings(state *snapshot) []Finding {
 	findings = append(findings, unreadable...)
 	if len(c.abandoned) > 0 {
 		f := newFinding(trace.DataLoss, trace.Ref{Kind: "Component", Name: j.step.Unmanaged},
-			"lost %s when it was only left unmanaged", count(len(c.abandoned), "object"))
+			"lost %s when it was only left unmanaged", words.Count(len(c.abandoned), "object"))
 		for _, ref := range c.abandoned[:min(len(c.abandoned), shownValues)] {
 			f.Evidence = append(f.Evidence, ref.String()+" was deleted")
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // history is what the operator did to one object in one step.
@@ -290,7 +291,7 @@ func describe(path string, values []string, differing int) FieldValues {
 	case differing == 1:
 		field.Note = "1 field differs"
 	case differing > 1:
-		field.Note = count(differing, "field") + " differ"
+		field.Note = words.Count(differing, "field") + " differ"
 	case strings.HasSuffix(path, trace.OrderSuffix):
 		field.Note = "the same items in another order"
 	default:

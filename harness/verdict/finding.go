@@ -152,18 +152,3 @@ func Distinct(findings []Finding) []Finding {
 		})
 	})
 }
-
-// brief rounds a duration for a sentence.
-func brief(d time.Duration) time.Duration {
-	if d < time.Second {
-		return d.Round(time.Millisecond)
-	}
-	return d.Round(100 * time.Millisecond)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

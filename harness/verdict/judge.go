@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // Judge follows one trace. It is not safe for concurrent use.
@@ -273,10 +274,10 @@ func (j *Judge) reportLateness(step *Step, took, bound time.Duration) {
 	switch {
 	case took-step.Starved > bound:
 		j.report(newFinding(trace.OverBudget, trace.Ref{Kind: "Step", Name: step.Text},
-			"came to rest after %s; the bound is %s", brief(took), bound))
+			"came to rest after %s; the bound is %s", words.Brief(took), bound))
 	case took > bound:
 		j.doubt(fmt.Sprintf("%q took %s of %s allowed, but for %s of that the machine was short of CPU",
-			step.Text, brief(took), bound, brief(step.Starved)))
+			step.Text, words.Brief(took), bound, words.Brief(step.Starved)))
 	}
 }
 

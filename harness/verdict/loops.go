@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 const (
@@ -42,7 +43,7 @@ func (h *history) active(now, atLeast time.Duration) bool {
 }
 
 func (j *Judge) loopFinding(class trace.Class, ref trace.Ref, h *history) Finding {
-	times, span := count(h.changes, "time"), brief(h.last-h.first)
+	times, span := words.Count(h.changes, "time"), words.Brief(h.last-h.first)
 	var f Finding
 	switch class {
 	case trace.Fight:
@@ -50,7 +51,7 @@ func (j *Judge) loopFinding(class trace.Class, ref trace.Ref, h *history) Findin
 	case trace.Churn:
 		f = newFinding(class, ref, "changed %s in %s and keeps taking new values", times, span)
 	case trace.RecreateLoop:
-		f = newFinding(class, ref, "was created %s in %s, each time with a new UID", count(h.creations, "time"), span)
+		f = newFinding(class, ref, "was created %s in %s, each time with a new UID", words.Count(h.creations, "time"), span)
 	default:
 		f = newFinding(class, ref, "changed %s in %s before it came to rest; the bound is %d", times, span, j.step.maxChanges)
 	}
@@ -149,7 +150,7 @@ func (j *Judge) reportProbe() {
 		if h.reported {
 			continue
 		}
-		what := "changed " + count(h.changes, "time")
+		what := "changed " + words.Count(h.changes, "time")
 		switch {
 		case h.creations > 0 && h.deletions > 0:
 			what = "was replaced"
@@ -177,7 +178,7 @@ func (j *Judge) growth() (holds []hold) {
 			continue
 		}
 		ref.Name += "*"
-		f := newFinding(trace.UnboundedGrowth, ref, "%s in %s, and more keep arriving", count(a.count, "new object"), brief(a.last-a.first))
+		f := newFinding(trace.UnboundedGrowth, ref, "%s in %s, and more keep arriving", words.Count(a.count, "new object"), words.Brief(a.last-a.first))
 		f.Period, f.Controllers = period, j.operator.busySince(a.last-2*period)
 		holds = append(holds, hold{
 			reason: "new objects keep arriving: " + ref.String(), since: a.first, finding: f, rank: rankUnrest,

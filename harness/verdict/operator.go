@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 const (
 	// firstRetry is controller-runtime's first backoff, which doubles with each failure.
 	firstRetry = 5 * time.Millisecond
-	// retryPatience caps the wait for a retry once the cluster has moved on since the error.
+	// retryPatience is the wait for a retry, beyond the time for which errors have come in a still cluster.
 	retryPatience = 2 * time.Second
 	// minSpin is the fewest reconciles a second that count as a storm, however few the objects.
 	minSpin = 20
@@ -164,17 +165,19 @@ func (j *Judge) observeProcess(p *trace.Process) {
 func (j *Judge) backoffs() (holds []hold) {
 	for _, name := range j.operator.names(func(c *controller) bool { return c.retries > 0 }) {
 		c := j.operator.controllers[name]
-		wait := c.backoff()
-		if !c.erred || j.step.lastStir > c.lastRetry {
-			wait = min(wait, retryPatience)
+		// The count is the controller's, but a backoff is one object's: thirty conflicts may be thirty
+		// first retries. An object's next gap is no longer than the time for which it has been failing.
+		wait := retryPatience
+		if c.erred {
+			wait += max(0, c.lastRetry-j.step.lastStir)
 		}
-		if !c.failed && j.now-c.lastRetry > wait {
+		if !c.failed && j.now-c.lastRetry > min(wait, c.backoff()) {
 			continue
 		}
 		h := hold{reason: "controller " + name + " waits to retry", since: c.firstError}
 		if c.erred {
 			h.finding = newFinding(trace.NotReady, trace.Ref{Kind: "Controller", Name: name},
-				"keeps failing, %s in %s, and only looks idle", count(c.retries, "time"), brief(j.now-c.firstError))
+				"keeps failing, %s in %s, and only looks idle", words.Count(c.retries, "time"), words.Brief(j.now-c.firstError))
 			h.finding.Controllers, h.rank = []string{name}, rankFailing
 			for _, r := range j.standing() {
 				if r.count >= recurring {
@@ -201,7 +204,7 @@ func (j *Judge) spinning() (holds []hold) {
 			continue
 		}
 		f := newFinding(trace.WriteStorm, trace.Ref{Kind: "Controller", Name: name},
-			"reconciled %s in %s although nothing changed", count(c.spins, "time"), brief(span))
+			"reconciled %s in %s although nothing changed", words.Count(c.spins, "time"), words.Brief(span))
 		f.Controllers, f.Period = []string{name}, span/time.Duration(c.spins)
 		holds = append(holds, hold{
 			reason: "controller " + name + " keeps reconciling", since: j.operator.still, finding: f,

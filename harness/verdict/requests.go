@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 const (
@@ -64,7 +65,7 @@ func (j *Judge) observeRequest(r *trace.Request) {
 		j.step.Requests.add(r.Outcome)
 	}
 	object := r.Object
-	if routine(object) {
+	if object.Routine() {
 		object.Name = ""
 	}
 	key := refusalKey{object, r.Subresource}
@@ -77,7 +78,7 @@ func (j *Judge) observeRequest(r *trace.Request) {
 		if refused := refusals[key]; refused != nil && r.Outcome == trace.NoOp {
 			refused.passed = true
 		}
-		if j.step != nil && !routine(object) {
+		if j.step != nil && !object.Routine() {
 			j.repeat(r.Object, r.Verb)
 		}
 	case trace.Refused:
@@ -135,7 +136,7 @@ func (j *Judge) storms() (holds []hold) {
 	for _, ref := range sortedRefs(above) {
 		run := above[ref]
 		span := run.last - run.first
-		f := newFinding(trace.WriteStorm, ref, "got %s in %s that changed nothing", count(run.count, run.verb+" request"), brief(span))
+		f := newFinding(trace.WriteStorm, ref, "got %s in %s that changed nothing", words.Count(run.count, run.verb+" request"), words.Brief(span))
 		f.Period, f.Controllers = span/time.Duration(run.count-1), j.operator.busySince(run.last-j.noOpGap())
 		holds = append(holds, hold{
 			reason: "writes that change nothing keep reaching " + ref.String(), since: run.first, finding: f,
@@ -175,8 +176,8 @@ func (j *Judge) rejections() (holds []hold) {
 			continue
 		}
 		f := newFinding(trace.RejectedWrite, r.Object, "%s was refused %s and never succeeded",
-			strings.TrimSpace(r.Verb+" "+r.Subresource), count(r.count, "time"))
-		if routine(r.Object) {
+			strings.TrimSpace(r.Verb+" "+r.Subresource), words.Count(r.count, "time"))
+		if r.Object.Routine() {
 			f.Fingerprint = fingerprint(trace.RejectedWrite, kindOf(r.Object))
 		}
 		f.Evidence, f.Controllers = []string{fmt.Sprintf("%d %s", r.Code, r.Message)}, failing

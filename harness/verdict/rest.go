@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 const (
@@ -218,7 +219,7 @@ func (j *Judge) reportHolds(holds []hold, overdue, stopped bool) {
 // waiting holds the step open for components that are not as they should be.
 func (j *Judge) waiting(s *trace.Sample) (holds []hold) {
 	for _, w := range s.Waiting {
-		f := newFinding(trace.NotReady, trace.Ref{Kind: "Component", Name: w.Component}, "%s after %s", w.Why, brief(j.now-j.step.At))
+		f := newFinding(trace.NotReady, trace.Ref{Kind: "Component", Name: w.Component}, "%s after %s", w.Why, words.Brief(j.now-j.step.At))
 		if j.operator.lastErrorLine != "" {
 			f.Evidence = []string{j.operator.lastErrorLine}
 		}
@@ -244,7 +245,7 @@ func (j *Judge) deletions() (holds []hold) {
 		switch {
 		case o.terminating:
 			h.reason = ref.String() + " is terminating"
-			h.finding = newFinding(trace.StuckDeletion, ref, "is still terminating after %s", brief(j.now-o.since))
+			h.finding = newFinding(trace.StuckDeletion, ref, "is still terminating after %s", words.Brief(j.now-o.since))
 			h.finding.Fields = []FieldValues{{Path: "metadata.finalizers", Values: []string{finalizers}}}
 			if !waitsForOthers(finalizers) {
 				h.rank = rankStuck
@@ -253,7 +254,7 @@ func (j *Judge) deletions() (holds []hold) {
 			}
 		case o.pending != "":
 			h.reason = ref.String() + " " + o.pending
-			h.finding = newFinding(trace.NotReady, ref, "%s after %s", o.pending, brief(j.now-o.since))
+			h.finding = newFinding(trace.NotReady, ref, "%s after %s", o.pending, words.Brief(j.now-o.since))
 		case ref.Namespace == "" && j.now-o.since > time.Second && j.now-j.step.lastStir > time.Second:
 			continue // The collector cannot follow a cluster-scoped object to a namespaced owner; the census will tell.
 		default:

@@ -99,6 +99,21 @@ var _ = Describe("Rest", func() {
 		)))
 	})
 
+	It("does not take one conflict on each of many objects for one long backoff", func() {
+		r.install("a")
+		r.churn(0)
+		r.controller().Reconciles, r.controller().Errors = 61, 30
+		Expect(waited(idle)).To(BeNumerically("<", 3*time.Second))
+		Expect(r.result()).To(end(verdict.Pass))
+	})
+
+	It("blames an object that keeps failing while others of its controller succeed", func() {
+		r.install("a")
+		r.controller().Reconciles, r.controller().Errors = 10, 3 // Its first retries come within one tick.
+		r.during(0, backingOff(r.reconcile))
+		Expect(r.result()).To(end(verdict.Fail, trace.NotReady))
+	})
+
 	It("does not take a periodic requeue for backoff", func() {
 		r.install("a")
 		r.during(2*time.Minute, func(i int) { r.controller().Reconciles = 1 + i/20 })

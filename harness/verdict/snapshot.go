@@ -31,7 +31,7 @@ func (j *Judge) snapshot() *snapshot {
 	state := &snapshot{objects: make(map[trace.Ref]*entry, j.world.made)}
 	isUsers := func(ref trace.Ref) bool { return c.users[ref] }
 	for ref, o := range j.world.objects {
-		if o.origin == byOthers || routine(ref) || o.fields[leaderAnnotation] != "" ||
+		if o.origin == byOthers || ref.Routine() || o.fields[leaderAnnotation] != "" ||
 			j.world.descends(ref, isUsers) || !j.concerns(ref) {
 			continue
 		}

@@ -173,18 +173,13 @@ func statusOnly(fields []trace.Field) bool {
 
 // heartbeat reports whether the change is leader election or a sign of life, not content.
 func heartbeat(c *trace.Change) bool {
-	if routine(c.Object) {
+	if c.Object.Routine() {
 		return true
 	}
 	return c.Op == trace.Updated && len(c.Fields) == 1 && c.Fields[0].Path == leaderAnnotation
 }
 
 const leaderAnnotation = "metadata.annotations[control-plane.alpha.kubernetes.io/leader]"
-
-// routine reports whether objects of that kind are written all the time by design.
-func routine(ref trace.Ref) bool {
-	return ref.Is("coordination.k8s.io", "Lease") || ref.Is("", "Event") || ref.Is("events.k8s.io", "Event")
-}
 
 // dying reports whether the change is only a stage of the object's deletion.
 func dying(c *trace.Change) bool {

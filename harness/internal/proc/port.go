@@ -8,6 +8,8 @@ import (
 	"net"
 	"strconv"
 	"time"
+
+	"github.com/settle-harness/settle/harness/internal/poll"
 )
 
 // Port is a TCP port that no other settle on this machine will use until it is released.
@@ -62,13 +64,8 @@ func FixedPort(ctx context.Context, number int) (*Port, error) {
 		if err == nil {
 			return port, nil
 		}
-		if !errors.Is(err, errClaimed) {
+		if !errors.Is(err, errClaimed) || poll.Sleep(ctx, 100*time.Millisecond) != nil {
 			return nil, fmt.Errorf("the operator needs port %d: %w", number, err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("the operator needs port %d: %w", number, err)
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

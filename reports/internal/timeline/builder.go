@@ -314,7 +314,7 @@ func (b *Builder) Finish() *Timeline {
 	for object, r := range b.rows {
 		if r.Finding != "" {
 			rank[&r.Lane] = -2
-		} else if b.written[object] && !object.Is("coordination.k8s.io", "Lease") {
+		} else if b.written[object] && !object.IsLease() {
 			rank[&r.Lane] = -1
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/fixtures"
+	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/steps"
 )
 
@@ -51,13 +52,7 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the version of settle and of the Kubernetes inside it", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			cmd.Println("settle", version())
-			if info, ok := debug.ReadBuildInfo(); ok {
-				for _, module := range info.Deps {
-					if module.Path == "k8s.io/kubernetes" {
-						cmd.Println("Kubernetes", module.Version)
-					}
-				}
-			}
+			cmd.Println("Kubernetes", cluster.EmbeddedVersion())
 		},
 	}
 }

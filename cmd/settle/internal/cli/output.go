@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
 )
@@ -94,13 +93,15 @@ func newReport(command string) *reports.Report {
 	return &reports.Report{FormatVersion: reports.FormatVersion, Version: version(), Command: command, Started: time.Now()}
 }
 
-// finish concludes the report, writes and prints it, and returns its exit code as an error.
+// finish concludes the report, writes it if there is a folder, prints it, and returns its exit code
+// as an error.
 func (o *output) finish(report *reports.Report) error {
-	report.Conclude(o.baseline)
-	err := reports.Write(o.dir, report, reports.Options{Cucumber: o.cucumber, StepSummary: os.Getenv("GITHUB_STEP_SUMMARY")})
-	if err != nil && report.Error == "" {
-		report.Error = "write the reports: " + err.Error()
-		report.Conclude(o.baseline)
+	if report.Conclude(o.baseline); o.dir != "" {
+		err := reports.Write(o.dir, report, reports.Options{Cucumber: o.cucumber, StepSummary: os.Getenv("GITHUB_STEP_SUMMARY")})
+		if err != nil && report.Error == "" {
+			report.Error = "write the reports: " + err.Error()
+			report.Conclude(o.baseline)
+		}
 	}
 	o.terminal.Summary(report, o.dir)
 	switch {
@@ -112,29 +113,4 @@ func (o *output) finish(report *reports.Report) error {
 		return &exitError{code: exitInconclusive}
 	}
 	return nil
-}
-
-// boundFlags replace the bounds of a profile or a trace.
-type boundFlags struct{ trace.Bounds }
-
-func (b *boundFlags) addFlags(flags *pflag.FlagSet) {
-	flags.DurationVar(&b.SettleWithin, "settle-within", 0, "replace bounds.settleWithin, the deadline of a step")
-	flags.IntVar(&b.MaxChanges, "max-changes", 0, "replace bounds.maxChanges, the changes allowed to one object in one step")
-	flags.DurationVar(&b.QuietFor, "quiet-for", 0, "replace bounds.quietFor, the quiet window where there are no metrics")
-}
-
-func (b *boundFlags) validate(flags *pflag.FlagSet) error {
-	for name, value := range map[string]int64{"settle-within": int64(b.SettleWithin), "max-changes": int64(b.MaxChanges), "quiet-for": int64(b.QuietFor)} {
-		if flags.Changed(name) && value <= 0 {
-			return fmt.Errorf("--%s must be above zero", name)
-		}
-	}
-	return nil
-}
-
-func (b *boundFlags) over(bounds trace.Bounds) trace.Bounds {
-	bounds.SettleWithin = cmp.Or(b.SettleWithin, bounds.SettleWithin)
-	bounds.MaxChanges = cmp.Or(b.MaxChanges, bounds.MaxChanges)
-	bounds.QuietFor = cmp.Or(b.QuietFor, bounds.QuietFor)
-	return bounds
 }

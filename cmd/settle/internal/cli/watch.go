@@ -22,7 +22,6 @@ import (
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
-	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -113,19 +112,7 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 	}
 	addRecording(report, recording, watchTrace)
 	report.Took = time.Since(report.Started)
-	if options.Trace != "" {
-		return w.out.finish(report)
-	}
-	report.Conclude(nil)
-	w.out.terminal.Summary(report, "")
-	switch report.Status {
-	case verdict.Fail:
-		return &exitError{code: exitFail}
-	case verdict.Inconclusive:
-		return &exitError{code: exitInconclusive}
-	case verdict.Pass:
-	}
-	return nil
+	return w.out.finish(report)
 }
 
 // options checks the command line, and turns it into what to watch and the rules to judge by.

@@ -3,17 +3,14 @@
 package live
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/settle-harness/settle/harness/observe"
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/tty"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -31,16 +28,7 @@ type View struct {
 }
 
 // New returns a view that writes to w.
-func New(w io.Writer) *View {
-	v := &View{out: w}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		v.size = func() (int, int) {
-			width, height, _ := term.GetSize(int(file.Fd())) // A terminal of unknown size gets the usual one.
-			return cmp.Or(max(width, 0), 80), cmp.Or(max(height, 0), 24)
-		}
-	}
-	return v
-}
+func New(w io.Writer) *View { return &View{out: w, size: tty.Size(w)} }
 
 // Show brings the view up to date. Behind is why the watch is not delivering, or is empty.
 func (v *View) Show(state observe.State, behind string) {

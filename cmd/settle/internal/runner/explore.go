@@ -32,7 +32,7 @@ func (p Plan) tours(wanted, avoid []scenarios.Transition, parts, first int) (cas
 	routes, err = p.Model.Cover(wanted, scenarios.CoverOptions{Parts: parts, Avoid: avoid, Seed: p.Seed})
 	for i, route := range routes {
 		scenario := trace.Scenario{Name: fmt.Sprintf("Tour %d", first+i), Feature: exploration, Tags: []string{"@transitions"}}
-		cases = append(cases, feature.FromRoute(scenario, feature.Texts(route)))
+		cases = append(cases, feature.FromRoute(scenario, route.Texts()))
 	}
 	return cases, routes, err
 }
@@ -43,7 +43,7 @@ func (p Plan) extras() (cases []feature.Case) {
 		for _, tag := range extra.Tags {
 			scenario.Tags = append(scenario.Tags, "@"+tag)
 		}
-		cases = append(cases, feature.FromRoute(scenario, feature.Texts(extra.Route)))
+		cases = append(cases, feature.FromRoute(scenario, extra.Route.Texts()))
 	}
 	return cases
 }

@@ -84,31 +84,9 @@ func scrubReport(report *reports.Report, secrets *record.Secrets) {
 	report.Error, report.Doubts = secrets.Scrub(report.Error), secrets.ScrubAll(report.Doubts)
 	report.RerunFlags, report.Unchecked = secrets.ScrubAll(report.RerunFlags), secrets.ScrubAll(report.Unchecked)
 	for i, f := range report.Findings {
-		report.Findings[i].Finding, report.Findings[i].Scenario = scrubFinding(f.Finding, secrets), secrets.Scrub(f.Scenario)
+		report.Findings[i].Finding, report.Findings[i].Scenario = f.Scrubbed(secrets), secrets.Scrub(f.Scenario)
 	}
 	for i, s := range report.Scenarios {
-		report.Scenarios[i].Scenario = scrubScenario(s.Scenario, secrets)
+		report.Scenarios[i].Scenario = s.Scrubbed(secrets)
 	}
-}
-
-func scrubScenario(s verdict.Scenario, secrets *record.Secrets) verdict.Scenario {
-	secrets.ScrubResult(&s.Result)
-	s.Name = secrets.Scrub(s.Name)
-	s.Doubt, s.Steps, s.Findings = secrets.Scrub(s.Doubt), slices.Clone(s.Steps), slices.Clone(s.Findings)
-	for i, step := range s.Steps {
-		s.Steps[i].Text = secrets.ScrubStep(step.Text)
-	}
-	for i, f := range s.Findings {
-		s.Findings[i] = scrubFinding(f, secrets)
-	}
-	return s
-}
-
-func scrubFinding(f verdict.Finding, secrets *record.Secrets) verdict.Finding {
-	f.Summary, f.Step, f.Evidence = secrets.Scrub(f.Summary), secrets.ScrubStep(f.Step), secrets.ScrubAll(f.Evidence)
-	f.Fields = slices.Clone(f.Fields)
-	for i, field := range f.Fields {
-		f.Fields[i].Values = secrets.ScrubAll(field.Values)
-	}
-	return f
 }

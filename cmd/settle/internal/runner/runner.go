@@ -184,7 +184,7 @@ func (r *runner) test(ctx context.Context, h *harness.Harness, c feature.Case) r
 	if len(result.Lines) == 0 {
 		return reports.Scenario{} // Time ran out before its first step.
 	}
-	r.Terminal.Scenario(scrubScenario(result, r.Secrets))
+	r.Terminal.Scenario(result.Scrubbed(r.Secrets))
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

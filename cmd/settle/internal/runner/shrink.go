@@ -82,7 +82,7 @@ func closing(class trace.Class) string {
 
 func shortCase(route scenarios.Route, class trace.Class) feature.Case {
 	scenario := trace.Scenario{Name: "The shortest way to it", Feature: exploration, Tags: []string{harness.NoProbeTag}}
-	return feature.FromRoute(scenario, feature.Texts(route), closing(class))
+	return feature.FromRoute(scenario, route.Texts(), closing(class))
 }
 
 // trial returns the nth run of a route. Every finding is masked in it, so that it runs to its end

@@ -27,6 +27,10 @@ const (
 	APIServer = "kube-apiserver"
 )
 
+// QuickStart is a flag of the embedded API server that saves a second of its start, and leads to the
+// same cluster. An external binary is not given it.
+const QuickStart = "settle-quick-start"
+
 const (
 	// linkFolder holds the links. They bear the servers' own names, which become field managers.
 	linkFolder = "settle-servers"
@@ -86,8 +90,9 @@ func serve(server, link string) error {
 			return err
 		}
 	}
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return arg == "--"+QuickStart })
 	if external, err := os.Readlink(link + externalSuffix); err == nil {
-		return syscall.Exec(external, append([]string{external}, os.Args[1:]...), os.Environ())
+		return syscall.Exec(external, append([]string{external}, args...), os.Environ())
 	}
 	// A short-lived server is better off with more memory and less collecting.
 	debug.SetGCPercent(400)
@@ -97,6 +102,9 @@ func serve(server, link string) error {
 		return nil
 	}
 	nameVersion()
+	if slices.Contains(os.Args, "--"+QuickStart) {
+		return runQuickly(args)
+	}
 	os.Exit(cli.Run(app.NewAPIServerCommand()))
 	return nil
 }

@@ -14,11 +14,19 @@ var gitVersion atomic.Value
 
 // nameVersion replaces the placeholder v0.0.0, at which an operator that checks the version would stop.
 func nameVersion() {
+	if version := Version(); version != "" {
+		gitVersion.Store(version)
+	}
+}
+
+// Version returns the release of Kubernetes that is linked in, or "" if the build does not say.
+func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
 			if module.Path == "k8s.io/kubernetes" {
-				gitVersion.Store(module.Version)
+				return module.Version
 			}
 		}
 	}
+	return ""
 }

@@ -3,7 +3,6 @@ package standin
 import (
 	"encoding/base64"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,8 +15,7 @@ import (
 func CAInjector(certificate []byte) StandIn {
 	bundle := base64.StdEncoding.EncodeToString(certificate)
 	return func(kind trace.Ref, object gjson.Result) (Patch, bool) {
-		admission := kind.Group == "admissionregistration.k8s.io" && strings.HasSuffix(kind.Kind, "WebhookConfiguration")
-		if !admission && !kind.IsCRD() || object.Get(`metadata.annotations.service\.beta\.openshift\.io/inject-cabundle`).Str != "true" {
+		if !kind.IsWebhookConfiguration() && !kind.IsCRD() || object.Get(`metadata.annotations.service\.beta\.openshift\.io/inject-cabundle`).Str != "true" {
 			return Patch{}, false
 		}
 		var edits string

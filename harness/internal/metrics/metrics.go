@@ -1,4 +1,5 @@
-package operator
+// Package metrics reads what controller-runtime's metrics say of an operator's controllers.
+package metrics
 
 import (
 	"bytes"
@@ -22,8 +23,8 @@ const (
 	queueDepth     = "workqueue_depth"
 )
 
-// parseMetrics reads the controllers, sorted by name, out of a Prometheus text page.
-func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
+// Parse reads the controllers out of a Prometheus text page, and puts the prefix before their names.
+func Parse(page []byte, prefix string) ([]trace.Controller, error) {
 	// Histograms are nearly all of a page, and parsing them would be nearly all of a scrape.
 	var wanted []byte
 	for line := range bytes.Lines(page) {
@@ -38,10 +39,18 @@ func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
 	if err != nil {
 		return nil, fmt.Errorf("parse the metrics: %w", err)
 	}
+	return Controllers(slices.Collect(maps.Values(families)), prefix), nil
+}
 
+// Controllers returns the controllers, sorted by name, that the metric families describe.
+func Controllers(gathered []*dto.MetricFamily, prefix string) []trace.Controller {
+	families := map[string]*dto.MetricFamily{}
+	for _, family := range gathered {
+		families[family.GetName()] = family
+	}
 	byName := map[string]*trace.Controller{}
 	for _, m := range families[reconciles].GetMetric() {
-		name, value := label(m, "controller"), int(m.GetUntyped().GetValue())
+		name, value := label(m, "controller"), valueOf(m)
 		if byName[name] == nil {
 			byName[name] = &trace.Controller{Name: prefix + name}
 		}
@@ -57,7 +66,7 @@ func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
 	add := func(family, nameLabel string, to func(*trace.Controller, int)) {
 		for _, m := range families[family].GetMetric() {
 			if c := byName[label(m, nameLabel)]; c != nil {
-				to(c, int(m.GetUntyped().GetValue()))
+				to(c, valueOf(m))
 			}
 		}
 	}
@@ -70,7 +79,12 @@ func parseMetrics(page []byte, prefix string) ([]trace.Controller, error) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		controllers = append(controllers, *byName[name])
 	}
-	return controllers, nil
+	return controllers
+}
+
+// valueOf returns whichever value the metric has. A page is parsed without its types.
+func valueOf(m *dto.Metric) int {
+	return int(m.GetUntyped().GetValue() + m.GetCounter().GetValue() + m.GetGauge().GetValue())
 }
 
 func label(m *dto.Metric, name string) string {

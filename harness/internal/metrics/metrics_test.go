@@ -1,11 +1,16 @@
-package operator
+package metrics
 
 import (
+	"testing"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/testenv"
 )
+
+func TestMetrics(t *testing.T) { testenv.Run(t, "metrics") }
 
 // oldPage has the series of controller-runtime 0.14, and currentPage those of today.
 const (
@@ -31,7 +36,7 @@ workqueue_depth{controller="b",name="b",priority="0"} -1
 var _ = Describe("Metrics", func() {
 	DescribeTable("are read",
 		func(page string, want ...trace.Controller) {
-			Expect(parseMetrics([]byte(page), "")).To(HaveExactElements(want))
+			Expect(Parse([]byte(page), "")).To(HaveExactElements(want))
 		},
 		Entry("from 0.14", oldPage, trace.Controller{Name: "a", Work: 3, Reconciles: 10, Errors: 1, Requeues: 2}),
 		Entry("with priorities and terminal errors", currentPage,
@@ -40,6 +45,6 @@ var _ = Describe("Metrics", func() {
 	)
 
 	It("are refused when a series that matters is damaged", func() {
-		Expect(parseMetrics([]byte(`workqueue_depth{name="a"} many`+"\n"), "")).Error().To(MatchError(ContainSubstring("parse the metrics")))
+		Expect(Parse([]byte(`workqueue_depth{name="a"} many`+"\n"), "")).Error().To(MatchError(ContainSubstring("parse the metrics")))
 	})
 })
