@@ -187,5 +187,7 @@ func (h *Harness) close() error {
 	if h.failed {
 		err = h.session.cluster.ExportLogs(h.logDir())
 	}
-	return errors.Join(err, h.session.close(), h.file.Close(), h.run.Secrets.ScrubFiles(h.logDir()))
+	err = errors.Join(err, h.session.close())
+	h.tape.Pause(func() { err = errors.Join(err, h.file.Close()) })
+	return errors.Join(err, h.run.Secrets.ScrubFiles(h.logDir()))
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
 )
 
 func median(durations []time.Duration) float64 {
@@ -56,12 +58,19 @@ func BenchmarkStartStop(b *testing.B) {
 	b.ReportMetric(median(stock)/median(own), "x")
 }
 
-// BenchmarkProxy times one client's writes by turns directly and through the recording proxy.
+// BenchmarkProxy times one client's writes by turns directly and through the recording proxy. The
+// changes of both are recorded and judged.
 func BenchmarkProxy(b *testing.B) {
 	g, ctx := NewWithT(b), b.Context()
 	c, err := Start(ctx, Options{}, watchdog(b), b.TempDir())
 	g.Expect(err).NotTo(HaveOccurred())
-	watcher, err := record.Watch(ctx, c.Config, record.NewTape(trace.Header{}), record.WatchOptions{})
+	file, err := record.Create(filepath.Join(b.TempDir(), "trace"), record.NewSecrets())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(file.Close()).To(Succeed()) }()
+	tape := record.NewTape(trace.Header{Bounds: trace.DefaultBounds()}, verdict.NewJudge(new(verdict.EndStates)).Observe, file.Append)
+	tape.Append(trace.Event{Scenario: &trace.Scenario{}})
+	tape.Append(trace.Event{Step: &trace.Step{Kind: trace.Action}})
+	watcher, err := record.Watch(ctx, c.Config, tape, record.WatchOptions{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer watcher.Stop()
 	pair, err := pki.New()
@@ -85,9 +94,10 @@ func BenchmarkProxy(b *testing.B) {
 	}
 	clients := []kubernetes.Interface{connect(c.Config.Host, c.Config.CAData), connect(proxy.URL, pair.Cert)}
 
-	for _, keys := range []int{1, 2000} {
+	for _, size := range [][2]int{{1, 6000}, {2000, 1000}} {
+		keys, writes := size[0], size[1]
 		var took [2][]time.Duration
-		for i := range 600 {
+		for i := range writes {
 			object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("bench-", keys, "-", i)}, Data: map[string]string{}}
 			for key := range keys {
 				object.Data[fmt.Sprint("key-", key)] = "a value of a common length"

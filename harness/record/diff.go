@@ -15,7 +15,7 @@ const maxInside = 20
 
 // diff returns the fields that differ between two sorted sets of leaves.
 func diff(before, after []leaf) []trace.Field {
-	var fields []trace.Field
+	fields := make([]trace.Field, 0, max(len(after)-len(before), 0))
 	for len(before) > 0 || len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].path < after[0].path:
@@ -75,6 +75,9 @@ func diffSchemas(found []trace.Field, path string, before, after gjson.Result) [
 // withoutIncidentalOrder drops the order of a list whose items changed too. The fields are sorted,
 // and a list's order sorts after the list's own leaf and before those of its items.
 func withoutIncidentalOrder(fields []trace.Field) []trace.Field {
+	if !slices.ContainsFunc(fields, func(f trace.Field) bool { return strings.HasSuffix(f.Path, trace.OrderSuffix) }) {
+		return fields
+	}
 	kept := make([]trace.Field, 0, len(fields))
 	for i, f := range fields {
 		list, isOrder := strings.CutSuffix(f.Path, trace.OrderSuffix)

@@ -31,12 +31,14 @@ func NewProxy(ctx context.Context, config *rest.Config, traffic *Traffic, cert, 
 	}
 	config = rest.AnonymousClientConfig(config)
 	config.DisableCompression, config.UserAgent = true, ""
-	upstream, err := rest.TransportFor(config)
+	// For one exchange HTTP/1.1 costs both ends less than HTTP/2, and only it can be upgraded. Watches
+	// are many and last long, so they share an HTTP/2 connection to the API server.
+	shared, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
 	config.NextProtos = []string{"http/1.1"}
-	upgrading, err := rest.TransportFor(config)
+	single, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
@@ -53,19 +55,20 @@ func NewProxy(ctx context.Context, config *rest.Config, traffic *Traffic, cert, 
 			Transport: &transport{Traffic: traffic, next: next, operator: true}, ErrorLog: silent, BufferPool: buffers,
 		}
 	}
-	plain, upgrade := forward(upstream), forward(upgrading)
+	watches, exchanges := forward(shared), forward(single)
 	p := &Proxy{URL: "https://" + listener.Addr().String(), server: &http.Server{
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
-		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		Protocols: new(http.Protocols),
 		ErrorLog:  silent, ReadHeaderTimeout: time.Minute,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("Upgrade") != "" {
-				upgrade.ServeHTTP(w, r)
+			if r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {
+				watches.ServeHTTP(w, r)
 			} else {
-				plain.ServeHTTP(w, r)
+				exchanges.ServeHTTP(w, r)
 			}
 		}),
 	}}
+	p.server.Protocols.SetHTTP1(true)
 	go func() { _ = p.server.ServeTLS(listener, "", "") }()
 	return p, nil
 }

@@ -103,14 +103,15 @@ var _ = Describe("Proxy", func() {
 		Expect(traffic.watcher.Secrets.Scrub(telltale)).To(HavePrefix("REDACTED"))
 	})
 
-	It("speaks HTTP/2 both ways, leaves gzip to the client, and adds no credential", func(ctx SpecContext) {
+	It("shares HTTP/2 among watches, leaves gzip to the client, and adds no credential", func(ctx SpecContext) {
 		s.named = func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			zip := gzip.NewWriter(w)
 			_, _ = io.WriteString(zip, r.Proto+" "+r.Header.Get("Accept-Encoding")+r.Header.Get("Authorization"))
 			_ = zip.Close()
 		}
-		Expect(send(ctx, "GET", "configmaps", "")).To(And(HaveField("ProtoMajor", 2), HaveField("Uncompressed", true), HaveHTTPBody("HTTP/2.0 gzip")))
+		Expect(send(ctx, "GET", "configmaps", "")).To(And(HaveField("Uncompressed", true), HaveHTTPBody("HTTP/1.1 gzip")))
+		Expect(send(ctx, "GET", "configmaps?watch=true", "")).To(HaveHTTPBody("HTTP/2.0 gzip"))
 	})
 
 	It("streams a watch, which is not a request in flight", func(ctx SpecContext) {

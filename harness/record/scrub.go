@@ -85,7 +85,14 @@ func (s *Secrets) ScrubAll(texts []string) []string {
 	return clean
 }
 
+// scrubFields copies the fields only if there is something to replace.
 func (s *Secrets) scrubFields(fields []trace.Field) []trace.Field {
+	dirty := func(f trace.Field) bool {
+		return s.Scrub(f.From) != f.From || s.Scrub(f.To) != f.To || len(f.Inside) > 0
+	}
+	if !slices.ContainsFunc(fields, dirty) {
+		return fields
+	}
 	clean := slices.Clone(fields)
 	for i, f := range fields {
 		clean[i].From, clean[i].To, clean[i].Inside = s.Scrub(f.From), s.Scrub(f.To), s.scrubFields(f.Inside)

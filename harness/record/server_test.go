@@ -48,6 +48,7 @@ type server struct {
 	codes       map[string]int
 	feeds       map[string]chan string
 	events      []trace.Event
+	tape        *Tape
 }
 
 func newServer() *server {
@@ -111,8 +112,8 @@ func (s *server) send(resource, kind, object string) {
 }
 
 func (s *server) watch(ctx context.Context) *Watcher {
-	tape := NewTape(trace.Header{}, func(e *trace.Event) { s.locked(func() { s.events = append(s.events, *e) }) })
-	w, err := Watch(ctx, s.config, tape, WatchOptions{})
+	s.tape = NewTape(trace.Header{}, func(e *trace.Event) { s.locked(func() { s.events = append(s.events, *e) }) })
+	w, err := Watch(ctx, s.config, s.tape, WatchOptions{})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(w.Stop)
 	return w
@@ -120,6 +121,7 @@ func (s *server) watch(ctx context.Context) *Watcher {
 
 // taped returns the tape in brief.
 func (s *server) taped() (lines []string) {
+	s.tape.Pause(func() {})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.events {

@@ -18,6 +18,10 @@ type Tape struct {
 	mu      sync.Mutex
 	started time.Time
 	readers []func(*trace.Event)
+
+	// queued holds the events of [Tape.Queue] that the readers have yet to get.
+	queueLock sync.Mutex
+	queued    []trace.Event
 }
 
 // NewTape returns a tape that begins with the header. Readers must not change an event.
@@ -29,12 +33,15 @@ func NewTape(header trace.Header, readers ...func(*trace.Event)) *Tape {
 }
 
 // Append adds an event.
-func (t *Tape) Append(e trace.Event) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	e.At = time.Since(t.started)
-	for _, read := range t.readers {
-		read(&e)
+func (t *Tape) Append(e trace.Event) { t.Pause(func() { t.deliver(&e) }) }
+
+// Queue adds an event without waiting for the readers. They get it before any event that is added
+// later, and before any [Tape.Pause] that begins later.
+func (t *Tape) Queue(e trace.Event) {
+	t.queueLock.Lock()
+	defer t.queueLock.Unlock()
+	if t.queued = append(t.queued, e); len(t.queued) == 1 {
+		go t.Pause(func() {})
 	}
 }
 
@@ -42,5 +49,19 @@ func (t *Tape) Append(e trace.Event) {
 func (t *Tape) Pause(f func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.queueLock.Lock()
+	queued := t.queued
+	t.queued = nil
+	t.queueLock.Unlock()
+	for i := range queued {
+		t.deliver(&queued[i])
+	}
 	f()
+}
+
+func (t *Tape) deliver(e *trace.Event) {
+	e.At = time.Since(t.started)
+	for _, read := range t.readers {
+		read(e)
+	}
 }

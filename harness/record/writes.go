@@ -42,12 +42,15 @@ func (t *transport) write(r *http.Request, c call) (*http.Response, error) {
 	}
 	r = r.Clone(ctx)
 	r.Header.Del("Accept-Encoding")
-	if c.ref.Is("", "Secret") && r.Body != nil {
+	// A small body that is in memory goes out in one packet with its headers.
+	if small := r.ContentLength > 0 && r.ContentLength < 4<<10; small || r.Body != nil && c.ref.Is("", "Secret") {
 		body, err := reread(&r.Body)
 		if err != nil {
 			return nil, err
 		}
-		t.watcher.Secrets.LearnSecret(body)
+		if c.ref.Is("", "Secret") {
+			t.watcher.Secrets.LearnSecret(body)
+		}
 	}
 	stream := t.watcher.stream(c.resource)
 	var before answer
@@ -63,6 +66,7 @@ func (t *transport) write(r *http.Request, c call) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	response.ContentLength = int64(len(body)) // The proxy would flush each piece of an answer of unknown length.
 	after := parseAnswer(body)
 	if c.ref.Name == "" && c.Verb == "create" {
 		c.ref.Name = after.name
@@ -92,7 +96,7 @@ func (t *transport) write(r *http.Request, c call) (*http.Response, error) {
 		if outcome == trace.Refused {
 			record.Message = after.message
 		}
-		t.watcher.tape.Append(trace.Event{Request: record})
+		t.watcher.tape.Queue(trace.Event{Request: record})
 	}
 	return response, nil
 }

@@ -63,7 +63,7 @@ func (w *world) apply(c *trace.Change, now time.Duration) *object {
 		return o
 	}
 	if o = w.objects[c.Object]; o == nil {
-		o = &object{uid: c.UID, origin: originOf(c), fields: map[string]string{}}
+		o = &object{uid: c.UID, origin: originOf(c), fields: make(map[string]string, len(c.Fields))}
 		w.objects[c.Object], w.uids[c.UID] = o, c.Object
 		if o.origin != byOthers {
 			w.made++
@@ -71,8 +71,7 @@ func (w *world) apply(c *trace.Change, now time.Duration) *object {
 		for dependent := range w.dependents[c.UID] {
 			w.review(dependent)
 		}
-	}
-	if len(c.Fields) > 0 {
+	} else if len(c.Fields) > 0 {
 		o.fields = maps.Clone(o.fields)
 	}
 	for _, f := range c.Fields {
