@@ -33,12 +33,17 @@ func Read(path string) (*Report, error) {
 		return nil, fmt.Errorf("reading the report: %w", err)
 	}
 	defer func() { _ = file.Close() }()
+	tooLarge := fmt.Errorf("%s: larger than the limit of %d MiB", path, maxReportSize>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > maxReportSize {
+		return nil, tooLarge
+	}
+	// Pipes and devices have no size to check beforehand.
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxReportSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	if len(data) > maxReportSize {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, maxReportSize>>20)
+		return nil, tooLarge
 	}
 
 	// The version comes first, because a newer format may not fit this one's types.

@@ -1,6 +1,7 @@
 package reports_test
 
 import (
+	"os"
 	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -38,6 +39,13 @@ var _ = Describe("Read", func() {
 
 	It("allows a byte order mark and fields that it does not know", func() {
 		Expect(read("\ufeff" + `{"formatVersion": 1, "status": "pass", "added": 1}`)).To(HaveField("Status", verdict.Pass))
+	})
+
+	It("refuses a file past the limit", func() {
+		path := filepath.Join(GinkgoT().TempDir(), "base.json")
+		writeFile(path, "{")
+		Expect(os.Truncate(path, 513<<20)).To(Succeed())
+		Expect(reports.Read(path)).Error().To(MatchError(HaveSuffix("base.json: larger than the limit of 512 MiB")))
 	})
 
 	DescribeTable("names the file, the place and the cause",

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -83,8 +84,9 @@ func kustomize(dir string) ([]*unstructured.Unstructured, error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(boundedDisk{filesys.MakeFsOnDisk()}, dir)
-	if err != nil {
+	disk := &boundedDisk{FileSystem: filesys.MakeFsOnDisk()}
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	if err = cmp.Or(disk.refusal, err); err != nil {
 		return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
 	}
 	var objects []*unstructured.Unstructured
@@ -102,12 +104,24 @@ func kustomize(dir string) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-// boundedDisk holds the files that kustomize reads to MaxFileSize.
-type boundedDisk struct{ filesys.FileSystem }
+// boundedDisk holds the files that kustomize reads to the limits of any other manifest.
+type boundedDisk struct {
+	filesys.FileSystem
 
-func (d boundedDisk) ReadFile(path string) ([]byte, error) {
+	// refusal is kept because kustomize takes a file that it cannot read for a missing one, or a folder.
+	refusal error
+}
+
+func (d *boundedDisk) ReadFile(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > MaxFileSize {
-		return nil, tooLarge(path)
+		d.refusal = tooLarge(path)
+		return nil, d.refusal
 	}
-	return d.FileSystem.ReadFile(path)
+	data, err := d.FileSystem.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	limits := parser{name: path, aliasBudget: MaxAliasedBytes, inlinePatches: isKustomization(filepath.Base(path))}
+	d.refusal = cmp.Or(d.refusal, limits.measureText(data))
+	return data, d.refusal
 }

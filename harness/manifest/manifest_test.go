@@ -158,6 +158,26 @@ var _ = Describe("Load", func() {
 		Expect(names(manifest.Load(filepath.Join(dir, "overlay")))).To(Equal([]string{"my-a"}))
 	})
 
+	DescribeTable("holds a kustomization to the limits",
+		func(kustomization, file, cause string) {
+			dir := folder(map[string]string{"kustomization.yaml": kustomization, "a.yaml": configMap("a"), "b.yaml": configMap("a") + file})
+			Expect(manifest.Load(dir)).Error().To(MatchError(MatchRegexp(cause)))
+		},
+		Entry("in a resource", "resources: [b.yaml]", aliasBomb(), `b.yaml:\d+: aliases expand beyond the limit of 16 MiB$`),
+		Entry("in an alias of itself", "resources: [b.yaml]", "a: &a [*a]", `b.yaml:\d+: nested deeper`),
+		Entry("in a patch", "resources: [a.yaml]\npatches: [{path: b.yaml}]", aliasBomb(), `b.yaml:\d+: aliases expand`),
+		Entry("in an inline patch", fmt.Sprintf("resources: [a.yaml]\npatches: [{patch: %q}]", configMap("a")+aliasBomb()), "",
+			`kustomization.yaml: an inline patch:\d+: aliases expand`),
+	)
+
+	It("lets a kustomization use aliases, and generate from a file that is no YAML", func() {
+		dir := folder(map[string]string{
+			"kustomization.yaml": "resources: [a.yaml]\nconfigMapGenerator: [{name: b, files: [run.sh]}]\ngeneratorOptions: {disableNameSuffixHash: true}",
+			"a.yaml":             configMap("a") + "data: {a: &a one, b: *a}", "run.sh": "[ -d a ] && rm a/*",
+		})
+		Expect(names(manifest.Load(dir))).To(ConsistOf("a", "b"))
+	})
+
 	It("refuses a folder without manifests, and a missing path", func() {
 		dir := folder(nil)
 		Expect(manifest.Load(dir)).Error().To(MatchError(ContainSubstring("no kustomization")))

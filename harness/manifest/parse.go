@@ -31,7 +31,10 @@ func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
 			return nil, syntaxError(name, err)
 		}
 		for _, root := range document.Content {
-			value, err := parser.value(root, 0, false)
+			if err := parser.measure(root, 0, false); err != nil {
+				return nil, err
+			}
+			value, err := parser.value(root)
 			if err != nil {
 				return nil, err
 			}
@@ -45,7 +48,9 @@ func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
 type parser struct {
 	name        string
 	aliasBudget int
-	objects     []*unstructured.Unstructured
+	// inlinePatches means that a string may be YAML itself, as in a kustomization.
+	inlinePatches bool
+	objects       []*unstructured.Unstructured
 }
 
 func (p *parser) errorAt(node *yaml.Node, format string, args ...any) error {

@@ -6,37 +6,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const (
-	// MaxDepth is the deepest nesting of mappings and sequences that is parsed.
-	MaxDepth = 200
-
-	// MaxAliasedBytes bounds the content that the aliases of one file expand to.
-	MaxAliasedBytes = 16 << 20
-
-	// nodeCost is what a node counts towards MaxAliasedBytes on top of its text.
-	nodeCost = 64
-)
-
-// value converts a node to the JSON types that unstructured objects hold.
-func (p *parser) value(node *yaml.Node, depth int, aliased bool) (any, error) {
-	if depth > MaxDepth {
-		return nil, p.errorAt(node, "nested deeper than the limit of %d levels", MaxDepth)
-	}
-	if aliased {
-		if p.aliasBudget -= nodeCost + len(node.Value); p.aliasBudget < 0 {
-			return nil, p.errorAt(node, "aliases expand beyond the limit of %d MiB", MaxAliasedBytes>>20)
-		}
-	}
+// value converts a node that is within the limits to the JSON types that unstructured objects hold.
+func (p *parser) value(node *yaml.Node) (any, error) {
 	switch node.Kind {
 	case yaml.AliasNode:
-		return p.value(node.Alias, depth+1, true)
+		return p.value(node.Alias)
 	case yaml.MappingNode:
-		return p.mapping(node, depth, aliased)
+		return p.mapping(node)
 	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i, child := range node.Content {
 			var err error
-			if items[i], err = p.value(child, depth+1, aliased); err != nil {
+			if items[i], err = p.value(child); err != nil {
 				return nil, err
 			}
 		}
@@ -46,7 +27,7 @@ func (p *parser) value(node *yaml.Node, depth int, aliased bool) (any, error) {
 	}
 }
 
-func (p *parser) mapping(node *yaml.Node, depth int, aliased bool) (map[string]any, error) {
+func (p *parser) mapping(node *yaml.Node) (map[string]any, error) {
 	fields := make(map[string]any, len(node.Content)/2)
 	var inherited []any
 	for i := 0; i+1 < len(node.Content); i += 2 {
@@ -57,7 +38,7 @@ func (p *parser) mapping(node *yaml.Node, depth int, aliased bool) (map[string]a
 		if key.Kind != yaml.ScalarNode {
 			return nil, p.errorAt(key, "a key must be a string; is this a template that was not rendered?")
 		}
-		value, err := p.value(node.Content[i+1], depth+1, aliased)
+		value, err := p.value(node.Content[i+1])
 		if err != nil {
 			return nil, err
 		}
