@@ -154,16 +154,6 @@ func (j *Judge) standing() []*refusal {
 	return slices.DeleteFunc(all, func(r *refusal) bool { return r.passed && r.count < recurring })
 }
 
-// controlPlaneBusy reports whether it has work left on something that this scenario changed.
-func (j *Judge) controlPlaneBusy() bool {
-	for ref := range j.world.unsettled {
-		if j.world.objects[ref].since >= j.scenario.At && j.concerns(ref) {
-			return true
-		}
-	}
-	return false
-}
-
 // rejections holds the step open for each refusal that a retry will not cure, and for any other
 // that recurs while a controller fails.
 func (j *Judge) rejections() (holds []hold) {
@@ -184,7 +174,7 @@ func (j *Judge) rejections() (holds []hold) {
 		if r.Manager != "" {
 			f.Writers = []string{r.Manager}
 		}
-		still := j.now-max(r.first, j.step.lastChange) >= refusalQuiet && !j.controlPlaneBusy() &&
+		still := j.now-max(r.first, j.step.lastChange) >= refusalQuiet && !j.outstandingOver(0) &&
 			(!r.passed || r.last-r.first >= refusalQuiet)
 		holds = append(holds, hold{
 			reason: "a write to " + r.Object.String() + " was refused", since: r.first, finding: f, rank: rankRefused,

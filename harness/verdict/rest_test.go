@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"strconv"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,6 +69,34 @@ var _ = Describe("Rest", func() {
 			r.rest()
 		}),
 	)
+
+	Context("with a crowd of objects terminating", func() {
+		const crowd = 500
+		member := func(i int) trace.Ref { return configMap("member" + strconv.Itoa(i)) }
+		terminate := func(ref trace.Ref) {
+			r.change(trace.Change{Object: ref, Writer: trace.Manager, Terminating: true}, "metadata.finalizers", "example.com/hold")
+		}
+		BeforeEach(func() {
+			r = begin(accepting(trace.Accept{Class: trace.StuckDeletion, Object: "ConfigMap/*"}))
+			r.install("a")
+			for i := range crowd {
+				terminate(member(i))
+			}
+		})
+
+		It("waits for them as a whole while they go, and passes", func() {
+			Expect(r.look().Reason).To(ContainSubstring("more than 100 objects"))
+			r.during(0, func(i int) { r.remove(member(i)) })
+			Expect(r.result().Status).To(Equal(verdict.Pass))
+		})
+
+		It("finds the one that is stuck among those that are accepted", func() {
+			terminate(widget)
+			r.rest()
+			result := r.result()
+			Expect(result.Failing()).To(ConsistOf(And(HaveField("Class", trace.StuckDeletion), HaveField("Object", widget))))
+		})
+	})
 
 	It("puts a finding above a gap", func() {
 		r.install("a")
