@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/klog/v2"
 
 	"github.com/settle-harness/settle/harness/cluster/internal/embedded"
@@ -54,6 +55,8 @@ func (c *Controllers) Run(ctx context.Context, config *rest.Config) error {
 	ctx, c.stop = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), logr.Discard()))
 	config = rest.CopyConfig(config)
 	config.UserAgent = trace.ControllerManager
+	// The garbage collector heeds no context, and would work off its whole queue before it ends.
+	config.Wrap(transport.ContextCanceller(ctx, context.Canceled))
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return err
