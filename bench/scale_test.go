@@ -46,16 +46,18 @@ func events(b *testing.B, o outcome, visit func(*trace.Event)) {
 	}
 }
 
-// BenchmarkObjects installs and probes ever more objects, and judges the trace again. The lag is
-// the time from the operator's last write to the end of the wait.
+// BenchmarkObjects installs, probes and uninstalls ever more objects, then judges the trace again and
+// renders its report again. The lag is the time from the operator's last write to the end of the wait.
 func BenchmarkObjects(b *testing.B) {
-	for _, objects := range []int{5000, 50000} {
+	for _, objects := range []int{5, 5000, 50000} {
 		b.Run(fmt.Sprint(objects), func(b *testing.B) {
 			g := NewWithT(b)
-			run := settle(b, "run", feature(b, "", "When I install c0"), fanOutProfile(b, 1, objects))
+			run := settle(b, "run", feature(b, "", "When I install c0\nAnd I uninstall c0"), fanOutProfile(b, 1, objects))
 			g.Expect(run.code).To(BeZero())
-			install := run.report.Scenarios[0].Steps[1]
+			steps := run.report.Scenarios[0].Steps
+			install, uninstall := steps[1], steps[3]
 			g.Expect(install.Changes).To(Equal(objects))
+			g.Expect(uninstall.Off).To(ConsistOf("c0"))
 			var count int
 			var lastWrite time.Duration
 			events(b, run, func(e *trace.Event) {
@@ -63,13 +65,31 @@ func BenchmarkObjects(b *testing.B) {
 					lastWrite = e.At
 				}
 			})
-			check := settle(b, "check", run.out)
+			check, report := settle(b, "check", run.out), settle(b, "report", run.out)
+			g.Expect([]int{check.code, report.code}).To(HaveEach(BeZero()))
 			b.ReportMetric(run.took.Seconds(), "s")
 			b.ReportMetric(run.peak, "MB")
 			b.ReportMetric(float64(objects)/install.Took.Seconds(), "writes/s")
+			b.ReportMetric(uninstall.Took.Seconds(), "s-uninstall")
 			b.ReportMetric(float64((install.At + install.Took - lastWrite).Milliseconds()), "ms-lag")
 			b.ReportMetric(check.took.Seconds(), "s-check")
+			b.ReportMetric(report.took.Seconds(), "s-report")
+			b.ReportMetric(float64(count), "events")
 			b.ReportMetric(float64(count)/check.report.Took.Seconds(), "events/s-judged")
+		})
+	}
+}
+
+// BenchmarkWatch measures what a watch of one second takes beyond that second.
+func BenchmarkWatch(b *testing.B) {
+	for _, objects := range []int{5, 5000, 50000} {
+		b.Run(fmt.Sprint(objects), func(b *testing.B) {
+			s := newStage(b, "When I install c0", fanOutProfile(b, 1, objects))
+			defer s.close()
+			watch := settle(b, "watch", "all", "--for", "1s", "--kubeconfig", s.kubeconfig)
+			NewWithT(b).Expect(watch.code).To(BeZero())
+			b.ReportMetric((watch.took - time.Second).Seconds(), "s")
+			b.ReportMetric(watch.peak, "MB")
 		})
 	}
 }
@@ -78,14 +98,16 @@ func BenchmarkObjects(b *testing.B) {
 func BenchmarkComponents(b *testing.B) {
 	for _, components := range []int{3, 30} {
 		b.Run(fmt.Sprint(components), func(b *testing.B) {
-			run := settle(b, "explore", "--transitions-only", "--budget", "30s", fanOutProfile(b, components, 5))
-			NewWithT(b).Expect(run.code).To(BeZero())
+			config := fanOutProfile(b, components, 5)
+			plan, run := timed(b, "explore", "--print", config), settle(b, "explore", "--transitions-only", "--budget", "30s", config)
+			NewWithT(b).Expect([]int{plan.code, run.code}).To(HaveEach(BeZero()))
 			var settling []time.Duration
 			for _, step := range run.report.Scenarios[0].Steps {
 				if step.Transition != "" {
 					settling = append(settling, step.Took)
 				}
 			}
+			b.ReportMetric(plan.took.Seconds(), "s-print")
 			b.ReportMetric(float64(len(run.report.Coverage.Planned)), "planned")
 			b.ReportMetric(float64(run.report.Coverage.Transitions), "checked")
 			b.ReportMetric(median(settling), "ms/transition")

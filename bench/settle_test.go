@@ -59,13 +59,22 @@ type outcome struct {
 	peak float64
 }
 
-func settle(b *testing.B, args ...string) (o outcome) {
+// settle runs a command that ends in a report.
+func settle(b *testing.B, args ...string) outcome {
 	b.Helper()
-	g := NewWithT(b)
-	o.out = b.TempDir()
-	cmd := exec.CommandContext(b.Context(), variable(b, "SETTLE"), append(args, "--out", o.out)...)
+	out := b.TempDir()
+	o := timed(b, append(args, "--out", out)...)
+	report, err := reports.Read(out)
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
+	o.out, o.report = out, report
+	return o
+}
+
+func timed(b *testing.B, args ...string) (o outcome) {
+	b.Helper()
+	cmd := exec.CommandContext(b.Context(), variable(b, "SETTLE"), args...)
 	began := time.Now()
-	g.Expect(cmd.Start()).To(Succeed())
+	NewWithT(b).Expect(cmd.Start()).To(Succeed())
 	done := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // Its exit code is the result.
@@ -80,9 +89,6 @@ func settle(b *testing.B, args ...string) (o outcome) {
 		}
 	}
 	o.took, o.code = time.Since(began), cmd.ProcessState.ExitCode()
-	var err error
-	o.report, err = reports.Read(o.out)
-	g.Expect(err).NotTo(HaveOccurred())
 	return o
 }
 

@@ -30,8 +30,8 @@ func (r Ref) String() string {
 // Compare orders references by kind, namespace, name and group.
 func (r Ref) Compare(other Ref) int {
 	return cmp.Or(
-		cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Namespace, other.Namespace),
-		cmp.Compare(r.Name, other.Name), cmp.Compare(r.Group, other.Group),
+		strings.Compare(r.Kind, other.Kind), strings.Compare(r.Namespace, other.Namespace),
+		strings.Compare(r.Name, other.Name), strings.Compare(r.Group, other.Group),
 	)
 }
 

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,9 +26,8 @@ func (j *Judge) Activity() []Activity {
 	if j.step == nil {
 		return nil
 	}
-	var all []Activity
-	for _, ref := range sortedRefs(j.step.objects) {
-		h := j.step.objects[ref]
+	all := make([]Activity, 0, len(j.step.objects))
+	for ref, h := range j.step.objects {
 		a := Activity{Object: ref, Changes: h.changes + h.deletions, Ago: j.now - h.last, Writers: slices.Clone(h.writers)}
 		for _, field := range h.fields(1) {
 			a.Paths = append(a.Paths, field.Path)
@@ -35,6 +35,6 @@ func (j *Judge) Activity() []Activity {
 		a.Class, _ = h.classify(j.step.maxChanges, false)
 		all = append(all, a)
 	}
-	slices.SortStableFunc(all, func(a, b Activity) int { return b.Changes - a.Changes })
+	slices.SortFunc(all, func(a, b Activity) int { return cmp.Or(b.Changes-a.Changes, a.Object.Compare(b.Object)) })
 	return all
 }
