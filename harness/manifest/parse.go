@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/settle-harness/settle/harness/internal/yamlerr"
 )
 
 // Parse decodes a stream of YAML documents, or JSON, into objects. It skips
@@ -28,7 +30,7 @@ func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
 			return parser.objects, nil
 		}
 		if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, data, err)
 		}
 		for _, root := range document.Content {
 			if err := parser.measure(root, 0, false); err != nil {
@@ -103,19 +105,10 @@ func itemNode(list *yaml.Node, index int) *yaml.Node {
 	return list
 }
 
-var (
-	syntaxPosition = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	// An unquoted value that starts with * reads as an anchor's name.
-	anchorName = regexp.MustCompile(`anchor '.*'`)
-)
-
-func syntaxError(name string, err error) error {
-	message := anchorName.ReplaceAllString(err.Error(), "anchor")
-	if match := syntaxPosition.FindStringSubmatch(message); match != nil {
-		message = message[len(match[0]):]
-		if match[1] != "" {
-			name += ":" + match[1]
-		}
+func syntaxError(name string, data []byte, err error) error {
+	line, cause := yamlerr.Explain(data, err)
+	if line > 0 {
+		name += ":" + strconv.Itoa(line)
 	}
-	return fmt.Errorf("%s: invalid YAML: %s", name, message)
+	return fmt.Errorf("%s: %s", name, cause)
 }

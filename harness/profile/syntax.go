@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/settle-harness/settle/harness/internal/yamlerr"
 )
 
 // root parses the file's only document. It returns nil after recording a mistake.
@@ -31,7 +30,8 @@ func (s *source) root(data []byte) *yaml.Node {
 			}
 			return root
 		case err != nil:
-			s.syntaxError(data, err)
+			line, cause := yamlerr.Explain(data, err)
+			s.failAtf(line, "", "%s", cause)
 			return nil
 		case len(next.Content) == 0 || isNull(next.Content[0]):
 		case root != nil:
@@ -41,41 +41,6 @@ func (s *source) root(data []byte) *yaml.Node {
 			root = next.Content[0]
 		}
 	}
-}
-
-var (
-	yamlError       = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	bracketVariable = regexp.MustCompile(`(?m)^[^#\n]*?[\[{,]\s*[^\s"'\[\]{},#][^"'\[\]{},#\n]*\$\{|^[^#\n]*?[\[,]\s*\$\{`)
-	unknownAnchor   = regexp.MustCompile(`unknown anchor '(.*)'`)
-)
-
-// pastedColon comes with text that is copied from a web page.
-const pastedColon = ":\u00a0"
-
-func (s *source) syntaxError(data []byte, err error) {
-	match := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
-	cause := match[2]
-	anchor, variable := unknownAnchor.FindStringSubmatch(cause), bracketVariable.FindIndex(data)
-	switch {
-	case anchor != nil:
-		line = lineAt(bytes.Index(data, []byte("*"+anchor[1])))
-		cause = "no such anchor; put quotes around a value that starts with *"
-	case variable != nil && strings.Contains(cause, "expected ','"):
-		line = lineAt(variable[1])
-		cause += "; inside [ ] or { }, put quotes around a value that holds ${...}"
-	case bytes.HasPrefix(data, []byte("```")):
-		cause += "; remove the ``` lines around the profile"
-	case bytes.Contains(data, []byte(pastedColon)):
-		line = lineAt(bytes.Index(data, []byte(pastedColon)))
-		cause += "; a colon is followed by a no-break space, so type that space again"
-	case strings.Contains(cause, "alphabetic or numeric"):
-		cause += "; put quotes around a value that starts with * or &"
-	case strings.Contains(cause, "cannot start any token") && bytes.Contains(data, []byte("\n\t")):
-		cause += "; indent with spaces, not tabs"
-	}
-	s.failAtf(line, "", "invalid YAML: %s", cause)
 }
 
 // budget is what is left of the limits while a document is walked with its aliases expanded.
