@@ -145,7 +145,7 @@ type Component struct {
 
 // CheckVersion returns an error unless the operator has a version of that name.
 func (p *Profile) CheckVersion(name string) error {
-	if _, ok := p.Operator.Versions[name]; !ok {
+	if _, ok := p.Operator.Versions[name]; !ok && name != Current {
 		return fmt.Errorf("the profile has no operator version %q", name)
 	}
 	return nil
