@@ -6,7 +6,8 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # The packages that do not link k8s.io/kubernetes, so that the race detector needs no second build of it.
-RACE_PACKAGES := ./harness/trace ./harness/verdict ./harness/record ./harness/operator ./reports/... ./scenarios/...
+RACE_PACKAGES := ./harness/trace ./harness/verdict ./harness/record ./harness/operator ./harness/manifest ./harness/profile \
+	./harness/internal/... ./reports/... ./scenarios/...
 
 .PHONY: build run test race lint e2e bench dist
 
