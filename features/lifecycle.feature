@@ -10,6 +10,7 @@ Feature: Life with every component
     And the CRD "servingruntimes.serving.kserve.io" exists
     And nothing has leaked
 
+  @built-in-kserve
   Scenario: An unmanaged component is left as it is
     Given I install kserve
     When I leave kserve unmanaged

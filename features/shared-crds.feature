@@ -24,6 +24,7 @@ Feature: CRDs that two components share
     When I uninstall modelmesh
     Then the field "spec.versions[v1alpha1].schema.openAPIV3Schema.properties.spec.properties.protocolVersions" of the CRD "servingruntimes.serving.kserve.io" is present
 
+  @built-in-kserve
   Scenario: An edit of a shared CRD is undone
     Given I install kserve
     When I patch the CRD "servingruntimes.serving.kserve.io" with:

@@ -103,6 +103,28 @@ var _ = Describe("the shared-CRD loop", func() {
 	})
 })
 
+var _ = It("a scenario about built-in manifests is skipped, aloud, when they are replaced", func() {
+	w := newWorkspace()
+	w.write("mine.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}")
+	w.write("a.feature", `@no-probe
+Feature: Test
+  @built-in-modelregistry
+  Scenario: Built in
+    When I install modelregistry
+    Then the Deployment "opendatahub/model-registry-operator" exists
+  @built-in-kserve
+  Scenario: Another's
+    When I install kserve
+`)
+	w.settle(0, "run", "a.feature")
+	Expect(w.report("settle-out").Scenarios).To(HaveLen(2))
+
+	w.settle(0, "run", "a.feature", "--manifests", "modelregistry="+w.path("mine.yaml"))
+	report := w.report("settle-out")
+	Expect(report.Scenarios).To(ConsistOf(HaveField("Name", "Another's")))
+	Expect(report.Unchecked).To(ContainElement(ContainSubstring(`"Built in"`)))
+})
+
 var _ = Describe("with upstream's real files", func() {
 	DescribeTable("the CRDs give the same verdicts",
 		func(fault, kserve, modelmesh, steps string, classes ...string) {

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +34,10 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			cases, skipped := s.applicable(cases)
+			if len(cases) == 0 {
+				return errors.New("every scenario asserts manifests that --manifests replaces")
+			}
 			if err := s.open(cmd); err != nil {
 				return err
 			}
@@ -50,6 +56,7 @@ func runCommand() *cobra.Command {
 			}
 			report, options := s.begin(cmd, work)
 			runner.Run(cmd.Context(), options, mine, report)
+			report.Unchecked = append(report.Unchecked, skipped...)
 			return s.finish(report)
 		},
 	}
@@ -83,4 +90,19 @@ func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err 
 		return nil, fmt.Errorf("no scenario matches --tags %q", tags)
 	}
 	return cases, feature.Check(cases, s.profile, s.secrets)
+}
+
+// applicable leaves out, and names, the scenarios that assert a reference component's built-in
+// manifests when others replace them.
+func (s *subject) applicable(cases []feature.Case) (kept []feature.Case, skipped []string) {
+	kept = slices.DeleteFunc(cases, func(c feature.Case) bool {
+		for _, source := range s.reference.Manifests {
+			if component, _, _ := strings.Cut(source, "="); slices.Contains(c.Tags, "@built-in-"+component) {
+				skipped = append(skipped, fmt.Sprintf("the scenario %q: it asserts the built-in manifests of %s", c.Name, component))
+				return true
+			}
+		}
+		return false
+	})
+	return kept, skipped
 }
