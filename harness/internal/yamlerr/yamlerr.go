@@ -24,12 +24,16 @@ func Explain(data []byte, err error) (line int, cause string) {
 	line, _ = strconv.Atoi(match[1])
 	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
 	cause = match[2]
-	anchor, variable := unknownAnchor.FindStringSubmatch(cause), bracketVariable.FindIndex(data)
+	anchor := unknownAnchor.FindStringSubmatch(cause)
+	var variable []int
+	if strings.Contains(cause, "expected ','") {
+		variable = bracketVariable.FindIndex(data)
+	}
 	switch {
 	case anchor != nil:
 		line = lineAt(bytes.Index(data, []byte("*"+anchor[1])))
 		cause = "no such anchor; put quotes around a value that starts with *"
-	case variable != nil && strings.Contains(cause, "expected ','"):
+	case variable != nil:
 		line = lineAt(variable[1])
 		cause += "; inside [ ] or { }, put quotes around a value that holds ${...}"
 	case bytes.HasPrefix(data, []byte("```")):
