@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/trace"
 )

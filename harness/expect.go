@@ -2,13 +2,10 @@ package harness
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/settle-harness/settle/harness/internal/poll"
-	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
@@ -33,66 +30,31 @@ func (h *Harness) read(ctx context.Context, kind, name string) (target handle, o
 	return target, object, err
 }
 
-// Inspect passes an object, or nil, to check. If check objects, the cluster gets a second to prove
-// that it really is at rest, and the answer to a second look stands.
-func (h *Harness) Inspect(ctx context.Context, kind, name string, check func(trace.Ref, []byte) error) error {
-	target, object, err := h.read(ctx, kind, name)
-	if err != nil || check(target.Ref, object) == nil {
-		return err
-	}
-	if err := poll.Sleep(ctx, stillness); err != nil {
-		return &EnvironmentError{err}
-	}
-	if target, object, err = h.read(ctx, kind, name); err != nil {
-		return err
-	}
-	return check(target.Ref, object)
-}
-
-// ExpectFields requires fields of an object to have the given values, or to be absent where the
-// value is empty. A breach is a finding of the given class, described by text.
-func (h *Harness) ExpectFields(ctx context.Context, class trace.Class, text, kind, name string, values []trace.Field) error {
-	expectation := &trace.Expectation{Class: class, Text: text}
-	errBreach := errors.New("breach")
-	err := h.Inspect(ctx, kind, name, func(ref trace.Ref, object []byte) error {
-		if object == nil {
-			return fmt.Errorf("%s does not exist", ref)
+// Expect reads what an expectation is about from the object of that kind and name, if it names one,
+// and has it judged.
+func (h *Harness) Expect(ctx context.Context, kind, name string, e trace.Expectation) error {
+	for look := 1; ; look++ {
+		target, object, err := h.read(ctx, kind, name)
+		if err != nil {
+			return err
 		}
-		expectation.Object, expectation.Breaches = ref, nil
-		for _, want := range values {
-			if got := record.Lookup(object, want.Path); !Matches(got, want.To) || want.To == "" && got != "" {
-				expectation.Breaches = append(expectation.Breaches, trace.Field{
-					Path: want.Path, From: h.Conceal(ref, want.Path, want.To), To: h.Conceal(ref, want.Path, got),
-				})
-			}
+		e.Object, e.Missing, e.Fields = target.Ref, object == nil, slices.Clone(e.Fields)
+		for i, check := range e.Fields {
+			e.Fields[i].Got = check.Path.Lookup(object)
 		}
-		if len(expectation.Breaches) > 0 {
-			return errBreach
+		met := false
+		h.tape.Pause(func() { met = h.judge.Meets(&e) })
+		if met || look == 2 || e.MaxChanges != nil {
+			break
 		}
-		return nil
-	})
-	if err != nil && !errors.Is(err, errBreach) {
-		return err
+		if err := poll.Sleep(ctx, stillness); err != nil {
+			return &EnvironmentError{err}
+		}
 	}
-	expectation.Met = err == nil
-	return h.expect(expectation)
-}
-
-// Matches reports whether the JSON of a field is the value that a scenario wrote: a string without
-// its quotes, or any other JSON.
-func Matches(field, written string) bool {
-	if field == "" {
-		return written == ""
+	for i, check := range e.Fields {
+		e.Fields[i] = h.run.Secrets.Conceal(e.Object, check)
 	}
-	return field == written || field == `""` && written == "" || field[0] == '"' && trace.Show(field) == written
-}
-
-// Conceal returns a field's value, or a mask if it is secret.
-func (h *Harness) Conceal(object trace.Ref, path, value string) string {
-	if value != "" && record.Confidential(object, path, value) {
-		return h.run.Secrets.Mask(value)
-	}
-	return value
+	return h.expect(&e)
 }
 
 func (h *Harness) expect(e *trace.Expectation) error {
@@ -106,24 +68,6 @@ func (h *Harness) ExpectSettledWithin(ctx context.Context, limit time.Duration) 
 		return err
 	}
 	return h.expect(&trace.Expectation{Class: trace.OverBudget, Within: &limit})
-}
-
-// ExpectChangedAtMost requires that the operator has changed an object at most so often in this
-// scenario, counting its creation and leaving probes out.
-func (h *Harness) ExpectChangedAtMost(ctx context.Context, kind, name string, most int) error {
-	target, object, err := h.read(ctx, kind, name)
-	if err != nil {
-		return err
-	}
-	var changes int
-	h.tape.Pause(func() { changes = h.judge.Changes(target.Ref) })
-	if object == nil && changes == 0 {
-		return fmt.Errorf("%s has never existed in this scenario, so its changes cannot be counted", target)
-	}
-	return h.expect(&trace.Expectation{
-		Class: trace.OverBudget, Object: target.Ref, Met: changes <= most,
-		Text: fmt.Sprintf("changed %d times; the scenario allows %d", changes, most),
-	})
 }
 
 // ExpectNone requires that the scenario has had no finding of the classes, other than known ones. Actions
@@ -147,14 +91,5 @@ func (h *Harness) ExpectPlanted(ctx context.Context) error {
 	if err := h.ExpectNone(ctx, trace.DataLoss, trace.UserValueLost); err != nil {
 		return err
 	}
-	hasObjects := func(name string) bool {
-		c, _ := h.run.Profile.Component(name)
-		return len(c.UserObjects) > 0
-	}
-	for name := range h.state.plantedFor {
-		if hasObjects(name) {
-			return nil
-		}
-	}
-	return errors.New("no users' objects were planted: no component installed in this scenario has userObjects")
+	return h.expect(&trace.Expectation{Planted: true})
 }

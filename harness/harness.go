@@ -30,8 +30,8 @@ import (
 	"sync"
 
 	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/internal/operator"
 	"github.com/settle-harness/settle/harness/internal/proc"
-	"github.com/settle-harness/settle/harness/operator"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"

@@ -15,8 +15,8 @@ import (
 	runtimeclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/settle-harness/settle/harness/internal/poll"
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/profile"
-	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -89,7 +89,7 @@ func (s *session) clean(ctx context.Context, crds []profile.Object) error {
 }
 
 // leftOver reports whether a scenario or the operator made the object.
-func (s *session) leftOver(o record.Object) bool {
+func (s *session) leftOver(o watch.Object) bool {
 	if _, ok := s.pristine[o.UID]; ok {
 		return false
 	}
@@ -118,7 +118,7 @@ func (s *session) verify() error {
 }
 
 // lasts reports whether the object is one that only the operator or a scenario would delete.
-func lasts(o record.Object) bool {
+func lasts(o watch.Object) bool {
 	return !o.Ref.IsCRD() && !o.Ref.IsEvent() && !o.LeaderLock && len(o.Owners) == 0
 }
 
@@ -127,7 +127,7 @@ func (s *session) leave(ctx context.Context) error {
 	if err := s.drain(ctx); err != nil {
 		return fmt.Errorf("clean up the cluster: %w", err)
 	}
-	if err := s.wipe(ctx, func(o record.Object) bool { return s.traffic.Created(o.UID) }); err != nil {
+	if err := s.wipe(ctx, func(o watch.Object) bool { return s.traffic.Created(o.UID) }); err != nil {
 		return fmt.Errorf("clean up the cluster: %w", err)
 	}
 	return nil
@@ -136,13 +136,13 @@ func (s *session) leave(ctx context.Context) error {
 // made reports whether the run created the object, or something that it belongs to.
 func (s *session) made(uid string) bool {
 	return s.traffic.Created(uid) || slices.ContainsFunc(
-		withDependents(s.watcher.Objects(), func(o record.Object) bool { return s.traffic.Created(o.UID) }, map[string]bool{}),
-		func(o record.Object) bool { return o.UID == uid })
+		withDependents(s.watcher.Objects(), func(o watch.Object) bool { return s.traffic.Created(o.UID) }, map[string]bool{}),
+		func(o watch.Object) bool { return o.UID == uid })
 }
 
 // withDependents returns the chosen objects with whatever they alone own or contain. It adds their
 // UIDs to doomed, which may hold those of objects that are gone already.
-func withDependents(objects []record.Object, chosen func(record.Object) bool, doomed map[string]bool) []record.Object {
+func withDependents(objects []watch.Object, chosen func(watch.Object) bool, doomed map[string]bool) []watch.Object {
 	namespaces := map[string]bool{}
 	for grown := true; grown; {
 		grown = false
@@ -156,11 +156,11 @@ func withDependents(objects []record.Object, chosen func(record.Object) bool, do
 			}
 		}
 	}
-	return slices.DeleteFunc(objects, func(o record.Object) bool { return !doomed[o.UID] })
+	return slices.DeleteFunc(objects, func(o watch.Object) bool { return !doomed[o.UID] })
 }
 
 // wipe deletes the chosen objects and their dependents, whatever their finalizers.
-func (s *session) wipe(ctx context.Context, chosen func(record.Object) bool) error {
+func (s *session) wipe(ctx context.Context, chosen func(watch.Object) bool) error {
 	doomed := map[string]bool{}
 	fewest, progressed := 0, time.Now()
 	for {
@@ -183,8 +183,8 @@ func (s *session) wipe(ctx context.Context, chosen func(record.Object) bool) err
 
 // wipeRound takes each object one stage nearer to being gone. Webhooks go first, since nothing
 // answers them now. A CRD waits for its objects, and a namespace is released only when it is empty.
-func (s *session) wipeRound(ctx context.Context, left []record.Object, slow bool) error {
-	if hooks := slices.DeleteFunc(slices.Clone(left), func(o record.Object) bool {
+func (s *session) wipeRound(ctx context.Context, left []watch.Object, slow bool) error {
+	if hooks := slices.DeleteFunc(slices.Clone(left), func(o watch.Object) bool {
 		return !o.Ref.IsWebhookConfiguration()
 	}); len(hooks) > 0 {
 		left = hooks
@@ -222,7 +222,7 @@ func (s *session) wipeRound(ctx context.Context, left []record.Object, slow bool
 }
 
 // finalize releases an empty namespace, without the namespace controller's round of every kind.
-func (s *session) finalize(ctx context.Context, o record.Object) error {
+func (s *session) finalize(ctx context.Context, o watch.Object) error {
 	namespace, err := s.typed.CoreV1().Namespaces().Get(ctx, o.Ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -246,5 +246,5 @@ func (s *session) releaseLeadership(ctx context.Context) error {
 	if !s.cluster.Own && s.local == nil {
 		return nil
 	}
-	return s.wipe(ctx, func(o record.Object) bool { return o.LeaderLock && s.leftOver(o) })
+	return s.wipe(ctx, func(o watch.Object) bool { return o.LeaderLock && s.leftOver(o) })
 }

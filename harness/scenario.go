@@ -49,6 +49,17 @@ func (s *scenarioState) comparable() bool {
 	return s.version == profile.Current && s.edits == 0 && !s.headless && len(s.unmanaged) == 0
 }
 
+func (s *scenarioState) intent() trace.Intent {
+	intent := trace.Intent{Installed: s.components(), LeftUnmanaged: slices.Sorted(maps.Keys(s.unmanaged)), TopLevelDeleted: s.headless}
+	if s.version != profile.Current {
+		intent.Version = s.version
+	}
+	if s.edits != 0 {
+		intent.Edits = "edited"
+	}
+	return intent
+}
+
 // key identifies the state, so that it is probed once.
 func (s *scenarioState) key() string {
 	return fmt.Sprint(s.Attempt, s.version, s.components(), slices.Sorted(maps.Keys(s.unmanaged)), s.headless, s.edits)

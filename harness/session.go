@@ -16,13 +16,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/cluster"
-	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/internal/operator"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/proc"
-	"github.com/settle-harness/settle/harness/operator"
+	"github.com/settle-harness/settle/harness/internal/proxy"
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/profile"
-	"github.com/settle-harness/settle/harness/record"
 )
 
 // requestTimeout bounds settle's own requests, and its waits for a cluster to do something simple.
@@ -34,8 +35,9 @@ type session struct {
 	cluster     *cluster.Cluster
 	certificate pki.Pair
 	kinds       *catalog.Catalog
-	watcher     *record.Watcher
-	traffic     *record.Traffic
+	watcher     *watch.Watcher
+	traffic     *proxy.Traffic
+	gate        proxy.Gate
 	controllers *cluster.Controllers
 	dynamic     dynamic.Interface
 	typed       kubernetes.Interface
@@ -148,7 +150,7 @@ func (s *session) observe(ctx context.Context, h *Harness) (err error) {
 	s.controllers = s.cluster.NewControllers(s.kinds, s.certificate.Cert)
 	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	s.watcher, err = record.Watch(bounded, s.cluster.Config, h.tape, record.WatchOptions{
+	s.watcher, err = watch.Start(bounded, s.cluster.Config, h.tape, watch.Options{
 		Secrets: h.run.Secrets, Catalog: s.kinds,
 		Notify: func(resource catalog.Resource, object string, deleted bool) {
 			s.controllers.Observe(resource, object, deleted)
@@ -163,7 +165,7 @@ func (s *session) observe(ctx context.Context, h *Harness) (err error) {
 	}
 	s.onClose(s.watcher.Stop)
 
-	s.traffic = record.NewTraffic(s.watcher)
+	s.traffic = proxy.NewTraffic(s.watcher)
 	config := rest.CopyConfig(s.cluster.Config)
 	config.Wrap(s.traffic.Own)
 	s.onClose(s.controllers.Stop)
@@ -210,7 +212,7 @@ func (s *session) attachOperator(ctx context.Context, h *Harness) error {
 	}
 	h.run.Secrets.LearnNew(token)
 	h.run.Secrets.LearnNew(metricsToken)
-	proxy, err := record.NewProxy(ctx, s.cluster.Config, s.traffic, s.certificate.Cert, s.certificate.Key)
+	proxy, err := proxy.Serve(ctx, proxy.ServerOptions{Config: s.cluster.Config, Traffic: s.traffic, Certificate: s.certificate, Disturb: []proxy.Link{s.gate.Link}})
 	if err != nil {
 		return err
 	}

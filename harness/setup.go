@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/settle-harness/settle/harness/cluster"
-	"github.com/settle-harness/settle/harness/operator"
+	"github.com/settle-harness/settle/harness/internal/operator"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/trace"
 )

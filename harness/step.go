@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -84,7 +85,7 @@ func (h *Harness) Settle(ctx context.Context) error {
 // step records one step and returns its verdict. With linger set, the cluster must also stay still.
 func (h *Harness) step(ctx context.Context, step trace.Step, wait, linger bool, do func(context.Context) error) error {
 	state := h.state
-	step.Installed, step.Comparable = state.components(), state.comparable()
+	step.Intent = state.intent()
 	step.Within, step.MaxChanges = state.within, state.maxChanges
 	h.tape.Append(trace.Event{Step: &step})
 	h.pressure.Since()
@@ -123,6 +124,8 @@ func (h *Harness) verdict() (err error) {
 		current := h.judge.Current()
 		if failing := current.Failing(); len(failing) > h.state.reported {
 			err, h.state.reported = &FindingsError{failing[h.state.reported:]}, len(failing)
+		} else if current.Failure != "" {
+			err = errors.New(current.Failure)
 		} else if current.Doubt != "" {
 			err = fmt.Errorf("%w: %s", ErrInconclusive, current.Doubt)
 		}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/settle-harness/settle/harness/cluster"
-	"github.com/settle-harness/settle/harness/internal/catalog"
-	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/internal/content"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -54,7 +54,7 @@ func (h *Harness) survey(ctx context.Context) error {
 		if read.Error, err = refusal(err); err != nil {
 			return err
 		}
-		read.Fields = slices.DeleteFunc(record.Fields(ref, text, h.run.Secrets), func(f trace.Field) bool { return !p.paths[f.Path] })
+		read.Fields = slices.DeleteFunc(content.Fields(ref, text, h.run.Secrets), func(f trace.Field) bool { return !p.paths[f.Path] })
 		h.tape.Append(trace.Event{Read: read})
 	}
 	var errs []error

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/settle-harness/settle/harness/internal/content"
 	"github.com/settle-harness/settle/harness/profile"
-	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -83,7 +83,7 @@ type plant struct {
 	handle
 
 	// paths are the fields that the user wrote.
-	paths map[string]bool
+	paths map[trace.Path]bool
 }
 
 // plant creates the users' objects of components that are ready for the first time.
@@ -115,9 +115,9 @@ func (h *Harness) plantObject(ctx context.Context, object profile.Object) error 
 	if err != nil {
 		return err
 	}
-	p := plant{handle: w.handle, paths: map[string]bool{}}
-	for _, f := range record.Fields(w.Ref, text, h.run.Secrets) {
-		p.paths[strings.Replace(f.Path, "stringData", "data", 1)] = true
+	p := plant{handle: w.handle, paths: map[trace.Path]bool{}}
+	for _, f := range content.Fields(w.Ref, text, h.run.Secrets) {
+		p.paths[trace.Path(strings.Replace(string(f.Path), "stringData", "data", 1))] = true
 	}
 	h.state.planted[w.Ref] = p
 	h.tape.Append(trace.Event{Write: &trace.Write{Verb: w.verb, Object: w.Ref, Plant: true, Awaited: h.session.local != nil && h.awaited(w)}})
@@ -133,7 +133,7 @@ func (h *Harness) pastDeadWebhooks(ctx context.Context, write func() error) (err
 	if err = write(); err == nil || !h.session.cluster.Own || !failedWebhook.MatchString(err.Error()) {
 		return err
 	}
-	defer h.session.traffic.Hold()()
+	defer h.session.gate.Close()()
 	opened := map[string]bool{}
 	waitErr := until(ctx, func() string {
 		err = write()

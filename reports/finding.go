@@ -81,14 +81,14 @@ func excuse(k verdict.Known) string {
 func culprits(f verdict.Finding) string {
 	var parts []string
 	switch {
-	case f.Class == trace.Fight && len(f.Writers) == 1:
+	case f.Class.Info().Values == trace.Alternating && len(f.Writers) == 1:
 		parts = append(parts, "both sides write as "+f.Writers[0])
 	case len(f.Writers) > 0:
 		parts = append(parts, "written by "+strings.Join(f.Writers, ", "))
 	}
 	if len(f.Controllers) > 0 {
 		state := "busy"
-		if f.Class == trace.NotReady || f.Class == trace.RejectedWrite {
+		if f.Class.Info().Failing {
 			state = "failing"
 		}
 		parts = append(parts, state+" controllers: "+strings.Join(f.Controllers, ", "))
@@ -102,13 +102,13 @@ func culprits(f verdict.Finding) string {
 // telling ranks a path: labels and annotations tend to name who wrote, and a status only follows.
 func telling(field verdict.FieldValues) int {
 	switch path := field.Path; {
-	case strings.HasSuffix(path, trace.OrderSuffix):
+	case path.IsOrder():
 		return 5
-	case trace.Under(path, "status"):
+	case path.Under("status"):
 		return 4
-	case trace.Under(path, "metadata.labels"):
+	case path.Under("metadata.labels"):
 		return 0
-	case trace.Under(path, "metadata.annotations"):
+	case path.Under("metadata.annotations"):
 		return 1
 	case field.Note != "":
 		return 2
@@ -159,11 +159,11 @@ func fieldLines(f verdict.Finding) []string {
 	return lines
 }
 
-func shortPath(path string) string {
-	if trace.Under(path, "metadata.labels") || trace.Under(path, "metadata.annotations") {
-		return strings.TrimPrefix(path, "metadata.")
+func shortPath(path trace.Path) string {
+	if path.Under("metadata.labels") || path.Under("metadata.annotations") {
+		return strings.TrimPrefix(string(path), "metadata.")
 	}
-	return path
+	return string(path)
 }
 
 // shortValues cuts long values so that the place where they first differ stays in view.
@@ -195,13 +195,12 @@ func shortValues(values []string) []string {
 
 // connectives returns the words before and between a field's n values.
 func connectives(f verdict.Finding, n int) (lead, between string) {
-	stated := f.Class == trace.StaleDefault || f.Class == trace.UserValueLost || f.Class == trace.DataLoss
-	switch {
-	case f.Class == trace.Fight:
+	switch values := f.Class.Info().Values; {
+	case values == trace.Alternating:
 		return "", " <-> "
-	case f.Class == trace.OrderDependence || len(f.Routes) > 0:
+	case values == trace.PerRoute || len(f.Routes) > 0:
 		return "", " vs "
-	case stated && n == 2:
+	case values == trace.ExpectedAndFound && n == 2:
 		return "expected ", ", found "
 	}
 	return "", " -> "

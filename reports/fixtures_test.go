@@ -32,7 +32,7 @@ func judged(class trace.Class, object trace.Ref) verdict.Finding {
 	judge := verdict.NewJudge(new(verdict.EndStates))
 	judge.Observe(&trace.Event{Header: &trace.Header{Bounds: trace.DefaultBounds()}})
 	judge.Observe(&trace.Event{Scenario: &trace.Scenario{}})
-	judge.Observe(&trace.Event{Expectation: &trace.Expectation{Class: class, Object: object, Text: "went wrong"}})
+	judge.Observe(&trace.Event{Expectation: &trace.Expectation{Class: class, Object: object, MaxChanges: new(-1)}})
 	return judge.Current().Findings[0]
 }
 
@@ -63,7 +63,7 @@ func route(components []string, findings ...verdict.Finding) reports.Scenario {
 	for i, component := range components {
 		from, to := slices.Sorted(slices.Values(components[:i])), slices.Sorted(slices.Values(components[:i+1]))
 		step := verdict.Step{
-			Step:   trace.Step{Kind: trace.Action, Text: "I install " + component, Installed: to, Comparable: true},
+			Step:   trace.Step{Kind: trace.Action, Text: "I install " + component, Intent: trace.Intent{Installed: to}},
 			Status: verdict.Pass, Transition: strings.Join(from, "+") + ">" + strings.Join(to, "+"),
 			At: time.Duration(i) * time.Second, Took: time.Duration(i+1) * 300 * time.Millisecond, Bound: time.Minute, Changes: 20, CRDChanges: 2,
 		}
@@ -109,7 +109,7 @@ func eventful() *reports.Report {
 	fighting, stuck, wrong := via("kserve modelmesh", fight()), via("modelmesh"), via("modelmesh registry")
 	fighting.Tags = []string{"@order"}
 	fighting.Lines = append(fighting.Lines, trace.Line{Keyword: "Then", Text: "I apply", DocString: "kind: A\nname: b", Table: [][]string{{"a", "b"}}})
-	fighting.CRDs = []verdict.CRD{{Name: sharedCRD.Name, Changes: 7, Paths: []string{"spec.versions"}, Versions: []verdict.CRDVersion{
+	fighting.CRDs = []verdict.CRD{{Name: sharedCRD.Name, Changes: 7, Paths: []trace.Path{"spec.versions"}, Versions: []verdict.CRDVersion{
 		{ControllerGen: "v0.16.2", Served: "v1alpha1", Storage: "v1alpha1", SchemaHash: "aaaa"},
 		{ControllerGen: "v0.12.0", Served: "v1alpha1", Storage: "v1alpha1", SchemaHash: "bbbb"},
 	}}}
@@ -213,7 +213,7 @@ func hostileRun() (*reports.Report, *recording) {
 	s := route([]string{h}, f, masked)
 	s.Feature, s.File, s.Tags, s.Failure, s.Attempt = h, h, []string{h}, h, 1
 	s.Lines[0] = trace.Line{Keyword: h, Text: h, DocString: h, Table: [][]string{{h}}, Error: h}
-	s.CRDs = []verdict.CRD{{Name: h, Paths: []string{h}, Versions: []verdict.CRDVersion{{ControllerGen: h, Served: h, Storage: h, SchemaHash: h}, {}}}}
+	s.CRDs = []verdict.CRD{{Name: h, Paths: []trace.Path{trace.Path(h)}, Versions: []verdict.CRDVersion{{ControllerGen: h, Served: h, Storage: h, SchemaHash: h}, {}}}}
 	doubtful := s
 	doubtful.Status, doubtful.Doubt, doubtful.Attempt, doubtful.Findings = verdict.Inconclusive, h, 2, nil
 
@@ -223,7 +223,7 @@ func hostileRun() (*reports.Report, *recording) {
 	r.Accept, r.Traces = []trace.Accept{{Class: h, Object: h, Field: h, Reason: h, Expires: started.AddDate(-1, 0, 0)}}, []string{traceName, h}
 
 	events := record(s)
-	events.add(0, trace.Event{Step: &trace.Step{Text: h, Installed: []string{h}}})
+	events.add(0, trace.Event{Step: &trace.Step{Text: h, Intent: trace.Intent{Installed: []string{h}}}})
 	events.add(time.Second, trace.Event{Log: &trace.Log{Source: h, Text: h}})
 	events.add(time.Second, trace.Event{Request: &trace.Request{Verb: h, Object: configMap(h), Outcome: trace.Refused, Message: h}})
 	events.change(time.Second, trace.Created, object, trace.Field{Path: h, To: h})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/words"
 )
@@ -141,7 +142,7 @@ func (r *Report) card(f Finding, dir, timeline string) findingCard {
 		values := capped(each(field.Values, func(value string) string { return value }), 2*maxValues)
 		return fieldRow{Path: pageText(shortPath(field.Path)), Note: pageText(field.Note), Values: values, Lead: lead, Between: between}
 	}
-	shown := map[string]bool{}
+	shown := map[trace.Path]bool{}
 	for _, field := range mostTelling(f.Fields) {
 		shown[field.Path] = true
 		card.Rows = append(card.Rows, row(field))

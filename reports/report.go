@@ -129,7 +129,7 @@ func (r *Report) Failing() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.Fails() })
 }
 
-func sortedSet(items []string) []string {
+func sortedSet[T ~string](items []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
 

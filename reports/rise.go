@@ -103,17 +103,11 @@ func comparableSteps(r *Report) map[string][]sample {
 	return steps
 }
 
-// lasting holds the classes that go on writing through the steps that follow.
-var lasting = []trace.Class{
-	trace.Fight, trace.Churn, trace.NotIdempotent, trace.RecreateLoop, trace.WriteStorm,
-	trace.RejectedWrite, trace.UnboundedGrowth, trace.NotReady,
-}
-
 // disturbed reports whether a finding arose in step i, or is a loop that began no later.
 func (s *Scenario) disturbed(i int) bool {
 	return slices.ContainsFunc(s.Findings, func(f verdict.Finding) bool {
 		begun := i+1 == len(s.Steps) || f.At < s.Steps[i+1].At
-		return s.aroseIn(f, s.Steps[i]) || begun && slices.Contains(lasting, f.Class)
+		return s.aroseIn(f, s.Steps[i]) || begun && f.Class.Info().Lasting
 	})
 }
 

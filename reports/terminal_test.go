@@ -43,7 +43,7 @@ var _ = Describe("FormatFinding", func() {
 	It("caps the fields without letting labels crowd out the spec", func() {
 		fields := []verdict.FieldValues{{Path: "spec.replicas", Values: []string{"1", "2"}}}
 		for i := range 100 {
-			fields = append(fields, verdict.FieldValues{Path: fmt.Sprintf("metadata.labels[l%d]", i)})
+			fields = append(fields, verdict.FieldValues{Path: trace.Path(fmt.Sprintf("metadata.labels[l%d]", i))})
 		}
 		Expect(withFields(trace.Churn, fields...)).To(MatchRegexp(`labels\[l4\]\n +spec.replicas  1 -> 2\n +and 95 more fields$`))
 	})

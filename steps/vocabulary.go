@@ -78,9 +78,7 @@ var vocabulary = []Definition{
 	define(`the KIND "NAME" changed at most N times`, "The operator created or changed it at most so often in this scenario, or it is over-budget.",
 		object+` changed at most (\d{1,9}) times?`, none, func(c call) (action, error) {
 			most, err := strconv.Atoi(c.args[2])
-			return func(ctx context.Context, b *binding) error {
-				return b.harness.ExpectChangedAtMost(ctx, c.args[0], c.args[1], most)
-			}, err
+			return expect(c.args[0], c.args[1], trace.Expectation{Class: trace.OverBudget, MaxChanges: &most}), err
 		}),
 	absent("no write was rejected", "No rejected-write.", trace.RejectedWrite),
 	absent("nothing has leaked", "No leak.", trace.Leak),
@@ -95,7 +93,7 @@ var vocabulary = []Definition{
 
 	define(`the KIND "NAME" exists`, `Also "does not exist".`, object+` (exists|does not exist)`, none, existence),
 	define(`the field "PATH" of the KIND "NAME" is "VALUE"`, `Also 'contains "TEXT"'.`, field+` (is|contains) `+quoted, none, fieldValue),
-	define(`the field "PATH" of the KIND "NAME" is absent`, `Also "is present".`, field+` is (absent|present)`, none, fieldPresence),
+	define(`the field "PATH" of the KIND "NAME" is absent`, `Also "is present".`, field+` is (absent|present)`, none, fieldValue),
 	define(`the KIND "NAME" leaves these fields to their defaults:`, "Each path in the table is absent, or it is a stale-default.",
 		object+` leaves these fields to their defaults:`, table, leftToDefaults),
 	define(`the field "PATH" of the KIND "NAME" has the current default "VALUE"`, "Any other value is a stale-default.",

@@ -24,10 +24,20 @@ const asCommand = "SETTLE_TEST_AS_COMMAND"
 // patience bounds every wait. It is no assertion about speed.
 const patience = 15 * time.Minute
 
+// testOperators holds the programs that the test binary acts as, by their first argument.
+var testOperators = map[string]func(args []string){}
+
+// testOperator registers a program, which a profile runs as ${SETTLE} NAME.
+func testOperator(name string, program func(args []string)) bool {
+	testOperators[name] = program
+	return true
+}
+
 func TestMain(m *testing.M) {
 	switch {
-	case len(os.Args) > 1 && os.Args[1] == pollerCommand:
-		poll(os.Args[2:])
+	case len(os.Args) > 1 && testOperators[os.Args[1]] != nil:
+		testOperators[os.Args[1]](os.Args[2:])
+		return
 	case os.Getenv(asCommand) != "":
 		main()
 	}

@@ -16,6 +16,8 @@ import (
 
 const pollerCommand = "test-poller"
 
+var _ = testOperator(pollerCommand, poll)
+
 // The poller's secret has characters that each output format escapes in its own way.
 const (
 	pollerSecret = `hunter2-<&>"-correct-horse`

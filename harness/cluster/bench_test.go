@@ -17,6 +17,8 @@ import (
 
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/proc"
+	"github.com/settle-harness/settle/harness/internal/proxy"
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -70,12 +72,12 @@ func BenchmarkProxy(b *testing.B) {
 	tape := record.NewTape(trace.Header{Bounds: trace.DefaultBounds()}, verdict.NewJudge(new(verdict.EndStates)).Observe, file.Append)
 	tape.Append(trace.Event{Scenario: &trace.Scenario{}})
 	tape.Append(trace.Event{Step: &trace.Step{Kind: trace.Action}})
-	watcher, err := record.Watch(ctx, c.Config, tape, record.WatchOptions{})
+	watcher, err := watch.Start(ctx, c.Config, tape, watch.Options{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer watcher.Stop()
 	pair, err := pki.New()
 	g.Expect(err).NotTo(HaveOccurred())
-	proxy, err := record.NewProxy(ctx, c.Config, record.NewTraffic(watcher), pair.Cert, pair.Key)
+	proxy, err := proxy.Serve(ctx, proxy.ServerOptions{Config: c.Config, Traffic: proxy.NewTraffic(watcher), Certificate: pair})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer proxy.Close()
 

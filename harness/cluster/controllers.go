@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/transport"
 	"k8s.io/klog/v2"
 
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/cluster/internal/embedded"
 	"github.com/settle-harness/settle/harness/cluster/internal/standin"
-	"github.com/settle-harness/settle/harness/internal/catalog"
 	"github.com/settle-harness/settle/harness/trace"
 )
 

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 )
 
 var _ = It("stopped controllers leave the rest of their queue undone", func(ctx SpecContext) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/words"
@@ -48,7 +48,7 @@ func (m *changesMatcher) Match(actual any) (bool, error) {
 	}
 	m.changes, m.findings = r.observer.Changes(m.object), end.findings
 	switch {
-	case m.changes == 0 && !slices.ContainsFunc(r.observer.Watcher.Objects(), func(o record.Object) bool { return o.Ref == m.object }):
+	case m.changes == 0 && !slices.ContainsFunc(r.observer.Watcher.Objects(), func(o watch.Object) bool { return o.Ref == m.object }):
 		return false, fmt.Errorf("%s is not in the recording, so its changes cannot be counted", m.object)
 	case m.changes <= m.most && !end.rested:
 		return false, inconclusive("the cluster did not come to rest, so "+m.object.String()+" may change again", end.findings)

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	. "github.com/settle-harness/settle/harness/matchers"
+	"github.com/settle-harness/settle/harness/observe"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -268,7 +269,7 @@ var _ = Describe("the matchers", func() {
 		stranger := rest.CopyConfig(cfg)
 		stranger.Impersonate.UserName = "stranger"
 		Expect(Record(ctx, stranger, Options{Scope: record.Scope{Kinds: []string{"secrets"}}})).Error().To(MatchError(ContainSubstring("secrets: not allowed")))
-		Expect(Record(ctx, cfg, Options{Scope: record.Scope{Kinds: []string{"nonsense"}}})).Error().To(MatchError(record.ErrUnknownKind))
+		Expect(Record(ctx, cfg, Options{Scope: record.Scope{Kinds: []string{"nonsense"}}})).Error().To(MatchError(observe.ErrUnknownKind))
 		Expect(Record(ctx, cfg, Options{QuietFor: -1})).Error().To(MatchError(ContainSubstring("negative")))
 		Expect(Settle().Match(cfg)).Error().To(MatchError(ContainSubstring("got *rest.Config")))
 		Expect(Settle(Within(0), WithMaxChanges(0)).Match(nil)).Error().To(MatchError(MatchRegexp("(?s)Within.*WithMaxChanges")))

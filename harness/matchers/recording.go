@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/rest"
 
+	"github.com/settle-harness/settle/harness/internal/proxy"
 	"github.com/settle-harness/settle/harness/observe"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -68,7 +69,7 @@ func (o Options) bounds() trace.Bounds {
 type Recording struct {
 	options  Options
 	observer *observe.Observer
-	traffic  *record.Traffic
+	traffic  *proxy.Traffic
 	stop     func() error
 	stopping chan struct{}
 	// events counts changes and writes, leader election apart.
@@ -108,7 +109,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	if err != nil {
 		return nil, fmt.Errorf("record the cluster: %w", err)
 	}
-	r.traffic, r.stop = record.NewTraffic(r.observer.Watcher), sync.OnceValue(r.finish)
+	r.traffic, r.stop = proxy.NewTraffic(r.observer.Watcher), sync.OnceValue(r.finish)
 	r.begin()
 
 	// An API that is down stores no change. A kind that may not be read could hide a loop.
@@ -124,7 +125,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 // manager: only then are refused writes, and writes that change nothing, seen.
 func (r *Recording) Operator(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.Wrap(r.traffic.Operator)
+	config.Wrap(r.traffic.Operator())
 	return config
 }
 

@@ -15,10 +15,14 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
+
+// ErrUnknownKind is wrapped by the error for a kind that the cluster does not serve.
+var ErrUnknownKind = watch.ErrUnknownKind
 
 // Options configures an [Observer].
 type Options struct {
@@ -36,7 +40,7 @@ type Options struct {
 // Observer follows one cluster. It is safe for concurrent use.
 type Observer struct {
 	// Watcher follows the stored changes.
-	Watcher *record.Watcher
+	Watcher *watch.Watcher
 
 	secrets *record.Secrets
 	tape    *record.Tape
@@ -75,7 +79,7 @@ func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observ
 
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-	if o.Watcher, err = record.Watch(ctx, config, raw, record.WatchOptions{Scope: options.Scope, Secrets: o.secrets}); err != nil {
+	if o.Watcher, err = watch.Start(ctx, config, raw, watch.Options{Scope: options.Scope, Secrets: o.secrets}); err != nil {
 		if o.file != nil {
 			err = errors.Join(err, o.file.Close(), os.Remove(options.Trace))
 		}

@@ -21,7 +21,12 @@ func (s *Secrets) ScrubEvent(e *trace.Event) *trace.Event {
 	case e.Change != nil:
 		clean.Change = copyWith(e.Change, func(c *trace.Change) { c.Fields = s.scrubFields(c.Fields) })
 	case e.Request != nil:
-		clean.Request = copyWith(e.Request, func(r *trace.Request) { r.Message = s.Scrub(r.Message) })
+		clean.Request = copyWith(e.Request, func(r *trace.Request) {
+			r.Message, r.Causes = s.Scrub(r.Message), slices.Clone(r.Causes)
+			for i, cause := range r.Causes {
+				r.Causes[i].Message = s.Scrub(cause.Message)
+			}
+		})
 	case e.Log != nil:
 		clean.Log = copyWith(e.Log, func(l *trace.Log) { l.Text = s.Scrub(l.Text) })
 	case e.Read != nil:
@@ -32,7 +37,10 @@ func (s *Secrets) ScrubEvent(e *trace.Event) *trace.Event {
 		clean.Process = copyWith(e.Process, func(p *trace.Process) { p.LogTail = s.ScrubAll(p.LogTail) })
 	case e.Expectation != nil:
 		clean.Expectation = copyWith(e.Expectation, func(x *trace.Expectation) {
-			x.Text, x.Breaches = s.Scrub(x.Text), s.scrubFields(x.Breaches)
+			x.Text, x.Fields = s.Scrub(x.Text), slices.Clone(x.Fields)
+			for i, f := range x.Fields {
+				x.Fields[i].Want, x.Fields[i].Got = s.Scrub(f.Want), s.Scrub(f.Got)
+			}
 		})
 	case e.Sample != nil:
 		clean.Sample = copyWith(e.Sample, func(sample *trace.Sample) {

@@ -15,6 +15,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/settle-harness/settle/harness/trace"
 )
 
 // MinSecret is the length below which a Secret's value is not searched for in other text, where
@@ -37,14 +39,15 @@ func NewSecrets() *Secrets {
 	return &Secrets{key: []byte(rand.Text()), values: map[string][]string{}}
 }
 
-func (s *Secrets) digest(value string) string {
+// Digest returns a digest of a value that is equal within this set, and from which the value cannot be guessed.
+func (s *Secrets) Digest(value string) string {
 	mac := hmac.New(sha256.New, s.key)
 	mac.Write([]byte(value))
 	return hex.EncodeToString(mac.Sum(nil)[:6])
 }
 
 // Mask returns what stands for a secret value. It is valid base64, so a manifest stays valid with it.
-func (s *Secrets) Mask(value string) string { return "REDACTED" + s.digest(value) }
+func (s *Secrets) Mask(value string) string { return "REDACTED" + s.Digest(value) }
 
 // Learn adds a value, in the forms in which it may turn up: plain, base64, quoted, and escaped for JSON or a URL.
 func (s *Secrets) Learn(value string) { s.learn(value, 1) }
@@ -101,7 +104,7 @@ func (s *Secrets) Scrub(text string) string {
 	copied := 0
 	for i := 0; i+MinSecret <= len(text); i++ {
 		for _, value := range s.values[text[i:i+MinSecret]] {
-			if kept, _, cut := strings.Cut(text[i:min(len(text), i+maxValue)], ellipsis); cut && strings.HasPrefix(value, kept) {
+			if kept, _, cut := strings.Cut(text[i:min(len(text), i+trace.MaxValue)], trace.Ellipsis); cut && strings.HasPrefix(value, kept) {
 				value = kept // It was shortened before it was known to be secret.
 			}
 			if len(value) >= MinSecret && strings.HasPrefix(text[i:], value) {

@@ -1,4 +1,4 @@
-package record
+package record_test
 
 import (
 	"encoding/base64"
@@ -10,11 +10,17 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/settle-harness/settle/harness/internal/content"
+	. "github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
+
+var configRef = trace.Ref{Kind: "ConfigMap", Namespace: "ns", Name: "a"}
 
 // telltale starts every secret value of these tests.
 const telltale = "hunter2"
@@ -35,7 +41,7 @@ var _ = Describe("Secrets", func() {
 	clean := And(Not(ContainSubstring(telltale)), Not(ContainSubstring(base64Of(telltale)[:8])), ContainSubstring("REDACTED"))
 	awkward, long := telltale+`&"p@ss`, telltale+strings.Repeat("0123456789", 150)
 	copyOf := func(value string) trace.Event {
-		return trace.Event{Change: &trace.Change{Fields: Fields(configRef, []byte(`{"data":{"a":`+asJSON(value)+`}}`), secrets)}}
+		return trace.Event{Change: &trace.Change{Fields: content.Fields(configRef, []byte(`{"data":{"a":`+asJSON(value)+`}}`), secrets)}}
 	}
 	// store writes an event to a file, learns a value, and returns what the file holds in the end.
 	store := func(e trace.Event, value string) string {
@@ -84,7 +90,10 @@ var _ = Describe("Secrets", func() {
 
 	DescribeTable("are masked unseen, and their changes still show",
 		func(ref trace.Ref, format string) {
-			fields := changes(ref, fmt.Sprintf(format, telltale+"a"), fmt.Sprintf(format, telltale+"b"))
+			with := func(value string) content.Content {
+				return content.Of(ref, gjson.Parse(fmt.Sprintf(format, value)), secrets)
+			}
+			fields := content.Diff(with(telltale+"a"), with(telltale+"b"))
 			Expect(fields).To(HaveLen(1))
 			Expect(asJSON(fields)).To(clean)
 		},
@@ -122,7 +131,7 @@ var _ = Describe("Secrets", func() {
 		Entry("a crash", trace.Event{Process: &trace.Process{LogTail: []string{telltale}}}),
 		Entry("a read", trace.Event{Read: &trace.Read{Fields: fields, Error: telltale}}),
 		Entry("a step", trace.Event{Step: &trace.Step{Text: `is "` + telltale + `"`}}),
-		Entry("an expectation", trace.Event{Expectation: &trace.Expectation{Text: telltale, Breaches: fields}}),
+		Entry("an expectation", trace.Event{Expectation: &trace.Expectation{Text: telltale, Fields: []trace.FieldCheck{{Want: telltale, Got: telltale}}}}),
 		Entry("a result", trace.Event{Result: &trace.Result{Failure: telltale, Lines: []trace.Line{{DocString: telltale, Table: [][]string{{telltale}}}}}}),
 		Entry("a sample", trace.Event{Sample: &trace.Sample{Busy: telltale, Waiting: []trace.Waiting{{Why: telltale}}}}),
 		Entry("a gap", trace.Event{Gap: &trace.Gap{Reason: telltale}}),

@@ -1,9 +1,5 @@
-// Package record observes a cluster and appends what it sees to a trace.
-//
-// A [Watcher] follows stored changes. It delivers every change of a kind in the order in which the
-// API server stored it, and says so with a [trace.Gap] whenever it cannot. A [Traffic] follows
-// requests, which show what no watch can: writes that were refused or changed nothing. A [Proxy]
-// puts another process's requests through it. Nothing here judges.
+// Package record holds what decides the content of a recording: its [Scope], the [Secrets] that are kept
+// out of it, and the [Tape] and [File] that it is written to. Nothing here judges.
 package record
 
 import (

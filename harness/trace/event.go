@@ -8,7 +8,7 @@ package trace
 import "time"
 
 // FormatVersion is the version of the trace format that this release writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // Event is one line of a trace. Exactly one of its pointers is set.
 type Event struct {
@@ -129,17 +129,15 @@ const (
 type Step struct {
 	Kind StepKind `json:"kind"`
 	Text string   `json:"text"`
-	// Installed is the sorted set of components after the step; On and Off are those it switches.
-	Installed []string `json:"installed,omitempty"`
-	On        []string `json:"on,omitempty"`
-	Off       []string `json:"off,omitempty"`
+	// Intent is what the user has asked for, this step included.
+	Intent
+	// On and Off are the components that the step switches.
+	On  []string `json:"on,omitempty"`
+	Off []string `json:"off,omitempty"`
 	// Unmanaged is the component that the step stops managing, whose objects must stay.
 	Unmanaged string `json:"unmanaged,omitzero"`
 	// Upgrade means that the step swaps the operator's version.
 	Upgrade bool `json:"upgrade,omitzero"`
-	// Comparable means that Installed alone describes what was asked of the cluster, so that the
-	// end state must equal that of every other route.
-	Comparable bool `json:"comparable,omitzero"`
 	// Within and MaxChanges replace the bounds for this step.
 	Within     time.Duration `json:"within,omitzero"`
 	MaxChanges int           `json:"maxChanges,omitzero"`
@@ -192,6 +190,7 @@ type Change struct {
 	Op     Op     `json:"op"`
 	Object Ref    `json:"object"`
 	UID    string `json:"uid"`
+	Actor  Actor  `json:"actor,omitzero"`
 	// Writer is the field manager that made the change, where the object tells.
 	Writer string `json:"writer,omitzero"`
 	// Fields holds what differs from the version before: everything for a new object, and nothing
@@ -217,13 +216,26 @@ const (
 // Request is a write by the operator, or a read that it was not allowed to make. Bodies are
 // never recorded.
 type Request struct {
+	// Sequence numbers the operator's requests in the order in which they arrived, from 1. They are
+	// recorded when they are answered, which may be in another order.
+	Sequence    uint64  `json:"sequence,omitzero"`
 	Verb        string  `json:"verb"`
 	Object      Ref     `json:"object"`
 	Subresource string  `json:"subresource,omitzero"`
 	Manager     string  `json:"manager,omitzero"`
 	Code        int     `json:"code"`
 	Outcome     Outcome `json:"outcome"`
-	// Message is the API server's reason for a refusal.
+	// Reason, Message and Causes are those of the Status with which the API server refused it.
+	Reason  string  `json:"reason,omitzero"`
+	Message string  `json:"message,omitzero"`
+	Causes  []Cause `json:"causes,omitempty"`
+}
+
+// Cause is one of the details of a refusal.
+type Cause struct {
+	// Type is one of Kubernetes' own, such as FieldValueInvalid or NamespaceTerminating.
+	Type    string `json:"type,omitzero"`
+	Field   Path   `json:"field,omitzero"`
 	Message string `json:"message,omitzero"`
 }
 
@@ -268,18 +280,6 @@ type Read struct {
 	Fields  []Field `json:"fields,omitempty"`
 	Missing bool    `json:"missing,omitzero"`
 	Error   string  `json:"error,omitzero"`
-}
-
-// Expectation is something that a scenario stated, and whose breach is a finding of Class.
-type Expectation struct {
-	Class  Class  `json:"class"`
-	Object Ref    `json:"object"`
-	Text   string `json:"text"`
-	// Within, if set, is a bound on the time that the last action took, and all that is expected.
-	Within *time.Duration `json:"within,omitzero"`
-	// Breaches holds the fields that differ, From as expected and To as found.
-	Breaches []Field `json:"breaches,omitempty"`
-	Met      bool    `json:"met,omitzero"`
 }
 
 // Process is the operator starting or, with Exit set, one of its processes ending unasked.

@@ -69,10 +69,16 @@ func Events(r io.Reader) iter.Seq2[*Event, error] {
 		}
 		lines := bufio.NewScanner(zip)
 		lines.Buffer(make([]byte, 256<<10), MaxLine)
-		number := 0
+		number, version := 0, 0
 		for lines.Scan() {
 			number++
 			e, err := decode(lines.Bytes(), number)
+			if err == nil && e.Header != nil {
+				version = e.Header.Version
+			}
+			if err == nil && version == 1 {
+				err = migrateV1(e, lines.Bytes())
+			}
 			if err != nil && errors.Is(lines.Err(), io.ErrUnexpectedEOF) && !lines.Scan() {
 				break
 			}
@@ -104,8 +110,8 @@ func decode(line []byte, number int) (*Event, error) {
 		return nil, fmt.Errorf("line %d: not exactly one event of a known kind", number)
 	case (number == 1) != (e.Header != nil):
 		return nil, fmt.Errorf("line %d: a trace has one header, on its first line", number)
-	case number == 1 && e.Header.Version != FormatVersion:
-		return nil, fmt.Errorf("line 1: format version %d, but this settle reads version %d", e.Header.Version, FormatVersion)
+	case number == 1 && (e.Header.Version < 1 || e.Header.Version > FormatVersion):
+		return nil, fmt.Errorf("line 1: format version %d, but this settle reads versions 1 to %d", e.Header.Version, FormatVersion)
 	}
 	return e, nil
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ var _ = Describe("A trace", func() {
 				events = append(events,
 					&trace.Event{At: time.Duration(at), Log: &trace.Log{Text: text.Draw(t, "log")}},
 					&trace.Event{At: time.Duration(at), End: &trace.End{Settled: at%2 == 0}},
-					&trace.Event{At: time.Duration(at), Change: &trace.Change{Fields: []trace.Field{{Path: text.Draw(t, "path"), To: text.Draw(t, "to")}}}})
+					&trace.Event{At: time.Duration(at), Change: &trace.Change{Fields: []trace.Field{{Path: trace.Path(text.Draw(t, "path")), To: text.Draw(t, "to")}}}})
 			}
 			g.Expect(read(write(g, events))).To(Equal(events))
 		})
@@ -100,7 +101,12 @@ var _ = Describe("A trace", func() {
 		Expect(err).NotTo(HaveOccurred())
 		original, err := os.ReadFile(stored)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(unzipped(write(Default, events))).To(Equal(unzipped(original)))
+		// Version 2 adds actors, and has an intent and what was read in place of two outcomes.
+		replaced := regexp.MustCompile(`"(version|actor|edits|comparable|met)":("[^"]*"|\w+),?|"(breaches|fields)":\[\{"path":"spec.a"(,"comparison":"absent")?\}\],?`)
+		kept := func(file []byte) string {
+			return strings.ReplaceAll(replaced.ReplaceAllString(unzipped(file), ""), ",}", "}")
+		}
+		Expect(kept(write(Default, events))).To(Equal(kept(original)))
 	})
 
 	It("reads up to its last whole record, wherever it is cut", func() {
@@ -138,7 +144,7 @@ var _ = Describe("A trace", func() {
 		Entry("no lines", lines(""), "not a settle trace"),
 		Entry("no header", lines(`{"end":{}}`), "line 1: a trace has one header"),
 		Entry("two headers", lines(header+header), "line 2: a trace has one header"),
-		Entry("a later version", lines(`{"header":{"version":2}}`), "line 1: format version 2"),
+		Entry("a later version", lines(`{"header":{"version":3}}`), "line 1: format version 3"),
 		Entry("bad JSON", lines(header+"{\n"+`{"end":{}}`), "line 2: "),
 		Entry("an unknown event", lines(header+`{"gaq":{}}`), "line 2: not exactly one event"),
 		Entry("two events in one", lines(header+`{"gap":{},"end":{}}`), "line 2: not exactly one event"),

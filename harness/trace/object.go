@@ -60,13 +60,16 @@ func (r Ref) Routine() bool { return r.IsLease() || r.IsEvent() }
 // Is reports whether r is of that group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group == group }
 
-// OrderSuffix ends the path of a pseudo-field that changes when a list is only reordered.
-const OrderSuffix = " (order)"
+const (
+	// MaxValue is the length beyond which a field's value is cut and given a digest.
+	MaxValue = 240
+	// Ellipsis follows the part of a long value that is kept.
+	Ellipsis = "… "
+)
 
 // Field is one leaf of an object, before and after a change.
 type Field struct {
-	// Path looks like spec.containers[main].image or metadata.labels[a.io/b].
-	Path string `json:"path"`
+	Path Path `json:"path"`
 	// From and To are JSON texts, or empty where the field is absent. Long values end in a digest,
 	// and secret ones are replaced by one.
 	From string `json:"from,omitzero"`
@@ -74,12 +77,6 @@ type Field struct {
 	// Inside holds the first differences within a CRD's schema, which is one leaf; Differing counts all.
 	Inside    []Field `json:"inside,omitempty"`
 	Differing int     `json:"differing,omitzero"`
-}
-
-// Under reports whether path is parent or lies below it.
-func Under(path, parent string) bool {
-	rest, ok := strings.CutPrefix(path, parent)
-	return ok && (rest == "" || strings.ContainsRune(".[ ", rune(rest[0])))
 }
 
 // Show returns a field's value for people to read.
@@ -92,23 +89,4 @@ func Show(value string) string {
 	default:
 		return value
 	}
-}
-
-// The field managers of settle itself.
-const (
-	// Manager writes on behalf of a scenario.
-	Manager = "settle-harness"
-	// ControllerManager is the garbage collector and the stand-ins.
-	ControllerManager = "settle-control-plane"
-)
-
-// ControlPlane reports whether a field manager belongs to Kubernetes or to a stand-in for it.
-func ControlPlane(writer string) bool {
-	switch writer {
-	case ControllerManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm",
-		"clusterrole-aggregation-controller", "api-priority-and-fairness-config-consumer-v1",
-		"api-priority-and-fairness-config-producer-v1", "service-ca-operator":
-		return true
-	}
-	return false
 }

@@ -8,8 +8,8 @@ import (
 )
 
 var _ = DescribeTable("Under spec.a",
-	func(path string, want bool) { Expect(trace.Under(path, "spec.a")).To(Equal(want)) },
-	Entry(nil, "spec.a", true), Entry(nil, "spec.a.b", true), Entry(nil, "spec.a[b]", true), Entry(nil, "spec.a"+trace.OrderSuffix, true),
+	func(path string, want bool) { Expect(trace.Path(path).Under("spec.a")).To(Equal(want)) },
+	Entry(nil, "spec.a", true), Entry(nil, "spec.a.b", true), Entry(nil, "spec.a[b]", true), Entry(nil, string(trace.Path("spec.a").Order()), true),
 	Entry(nil, "spec.ab", false), Entry(nil, "spec", false),
 )
 

@@ -30,34 +30,3 @@ type Accept struct {
 	// Expires is the last day on which the entry holds; zero means never.
 	Expires time.Time `json:"expires,omitzero"`
 }
-
-// Class is a kind of finding.
-type Class string
-
-// The classes of finding.
-const (
-	Fight           Class = "fight"
-	Churn           Class = "churn"
-	NotIdempotent   Class = "not-idempotent"
-	RecreateLoop    Class = "recreate-loop"
-	WriteStorm      Class = "write-storm"
-	RejectedWrite   Class = "rejected-write"
-	UnboundedGrowth Class = "unbounded-growth"
-	OverBudget      Class = "over-budget"
-	NotReady        Class = "not-ready"
-	OrderDependence Class = "order-dependence"
-	DataLoss        Class = "data-loss"
-	Leak            Class = "leak"
-	StuckDeletion   Class = "stuck-deletion"
-	BrokenCRD       Class = "broken-crd"
-	StaleDefault    Class = "stale-default"
-	UserValueLost   Class = "user-value-lost"
-)
-
-// Classes returns every class of finding.
-func Classes() []Class {
-	return []Class{
-		Fight, Churn, NotIdempotent, RecreateLoop, WriteStorm, RejectedWrite, UnboundedGrowth, OverBudget,
-		NotReady, OrderDependence, DataLoss, Leak, StuckDeletion, BrokenCRD, StaleDefault, UserValueLost,
-	}
-}

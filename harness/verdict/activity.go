@@ -15,7 +15,7 @@ type Activity struct {
 	// Ago is the time since its last change.
 	Ago time.Duration
 	// Paths are the fields that changed, the most telling first.
-	Paths   []string
+	Paths   []trace.Path
 	Writers []string
 	// Class is set once the object is known to loop.
 	Class trace.Class

@@ -14,8 +14,9 @@ type census struct {
 	// users holds the objects that a user brought, as opposed to the profile's setup and components.
 	users map[trace.Ref]bool
 	// planted maps each planted object to the user's fields in it, once it has come to rest.
-	planted map[trace.Ref][]trace.Field
-	reads   map[readKey]*trace.Read
+	planted     map[trace.Ref][]trace.Field
+	everPlanted bool
+	reads       map[readKey]*trace.Read
 	// edited means that a step wrote to something that the operator or the setup made.
 	edited bool
 	// states maps each set of components to the objects it had when it was first reached.
@@ -42,6 +43,7 @@ func (c *census) wrote(w *trace.Write) {
 	_, planted := c.planted[w.Object]
 	switch {
 	case w.Plant:
+		c.everPlanted = true
 		c.users[w.Object], c.planted[w.Object] = true, nil
 	case w.Verb == trace.VerbSwitch:
 	case planted && w.Verb == trace.VerbDelete:
@@ -78,7 +80,7 @@ func (j *Judge) Suspect() bool {
 		_, ok := j.recorded(f)
 		return !ok && j.known(f) == Known{}
 	}
-	return slices.ContainsFunc(j.censusFindings(state), fresh) || j.step.Comparable && j.states.surprising(j.step.Installed, state)
+	return slices.ContainsFunc(j.censusFindings(state), fresh) || j.step.ComponentsOnly() && j.states.surprising(j.step.Installed, state)
 }
 
 // censusFindings checks the cluster at rest. The state is nil if it cannot be compared.
@@ -121,7 +123,7 @@ func losses(r *trace.Read, planted []trace.Field) []Finding {
 	if r.Error != "" {
 		return nil // Listing its CRD fails too, and names the cause.
 	}
-	now := map[string]string{}
+	now := map[trace.Path]string{}
 	for _, f := range r.Fields {
 		now[f.Path] = f.To
 	}
@@ -199,7 +201,7 @@ func (j *Judge) keepCensus(state *snapshot) {
 	if step.Upgrade {
 		clear(c.states)
 	}
-	if step.Kind == trace.Start && step.Comparable {
+	if step.Kind == trace.Start && step.ComponentsOnly() {
 		for ref := range maps.Keys(state.objects) {
 			j.atStart[ref] = true
 		}
@@ -207,7 +209,7 @@ func (j *Judge) keepCensus(state *snapshot) {
 	if key := strings.Join(step.Installed, "+"); c.states[key] == nil {
 		c.states[key] = state
 	}
-	if step.Comparable {
+	if step.ComponentsOnly() {
 		j.states.add(step.Installed, state, j.scenario, j.masks)
 	}
 }

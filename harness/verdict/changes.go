@@ -31,7 +31,7 @@ type history struct {
 	// content is a hash of the differences from the step's start, and contents all that it has been.
 	content  uint64
 	contents map[uint64]bool
-	paths    map[string]*pathHistory
+	paths    map[trace.Path]*pathHistory
 	writers  []string
 	reported bool
 }
@@ -81,7 +81,7 @@ func (j *Judge) observeChange(c *trace.Change) {
 		return
 	}
 	if c.Op == trace.Updated && len(c.Fields) == 0 {
-		if !trace.ControlPlane(c.Writer) && j.concerns(c.Object) {
+		if c.Actor != trace.ControlPlane && j.concerns(c.Object) {
 			j.repeat(c.Object, "update")
 		}
 		return
@@ -92,7 +92,7 @@ func (j *Judge) observeChange(c *trace.Change) {
 	clear(step.repeats)
 	j.operator.stirred(j.now)
 
-	charged := !trace.ControlPlane(c.Writer) && c.Writer != trace.Manager
+	charged := c.Actor == trace.Operator
 	if c.Op == trace.Deleted {
 		charged = o.origin == byOperator
 	}
@@ -220,7 +220,7 @@ func (h *history) update(fields []trace.Field, uncaused bool) {
 	}
 	meaningful, numeric, fieldReturned := false, true, false
 	for _, f := range fields {
-		if timestamp(f.To) || strings.HasSuffix(f.Path, trace.OrderSuffix) {
+		if timestamp(f.To) || f.Path.IsOrder() {
 			continue
 		}
 		meaningful = true
@@ -252,7 +252,7 @@ func (h *history) update(fields []trace.Field, uncaused bool) {
 // remember notes an update by anyone, and reports whether the content has been the same before.
 func (h *history) remember(fields []trace.Field) (returned bool) {
 	if h.paths == nil {
-		h.paths, h.contents = map[string]*pathHistory{}, map[uint64]bool{0: true}
+		h.paths, h.contents = map[trace.Path]*pathHistory{}, map[uint64]bool{0: true}
 	}
 	for _, f := range fields {
 		p := h.paths[f.Path]
@@ -264,7 +264,7 @@ func (h *history) remember(fields []trace.Field) (returned bool) {
 		p.add(f.To)
 		p.differing = max(p.differing, f.Differing)
 		if !timestamp(f.From) && !timestamp(f.To) {
-			h.content ^= xxhash.Sum64String(f.Path+"="+f.From) ^ xxhash.Sum64String(f.Path+"="+f.To)
+			h.content ^= xxhash.Sum64String(string(f.Path)+"="+f.From) ^ xxhash.Sum64String(string(f.Path)+"="+f.To)
 		}
 	}
 	returned = h.contents[h.content]
@@ -285,14 +285,14 @@ func (h *history) fields(atLeast int) []FieldValues {
 	return tellingFirst(fields)
 }
 
-func describe(path string, values []string, differing int) FieldValues {
+func describe(path trace.Path, values []string, differing int) FieldValues {
 	field := FieldValues{Path: path}
 	switch {
 	case differing == 1:
 		field.Note = "1 field differs"
 	case differing > 1:
 		field.Note = words.Count(differing, "field") + " differ"
-	case strings.HasSuffix(path, trace.OrderSuffix):
+	case path.IsOrder():
 		field.Note = "the same items in another order"
 	default:
 		for _, value := range values {

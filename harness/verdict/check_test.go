@@ -90,11 +90,11 @@ func anyEvent(t *rapid.T) trace.Event {
 	text := func(from ...string) string { return rapid.SampledFrom(from).Draw(t, "text") }
 	n, yes := func() int { return small.Draw(t, "n") }, func() bool { return rapid.Bool().Draw(t, "yes") }
 	ref := rapid.SampledFrom([]trace.Ref{config, crd, widget, {}}).Draw(t, "ref")
-	fields := []trace.Field{{Path: text("", "spec.a", "status.b"), From: text("", `"`, "1"), To: text("", `"`, "1")}}
+	fields := []trace.Field{{Path: trace.Path(text("", "spec.a", "status.b")), From: text("", `"`, "1"), To: text("", `"`, "1")}}
 	switch text("change", "change", "change", "sample", "sample", "request", "step", "end", "write", "read", "scenario") {
 	case "change":
 		return trace.Event{Change: &trace.Change{
-			Op: trace.Op(text("updated", "created", "deleted", "listed", "")), Object: ref, UID: text("1", "2", ""),
+			Op: trace.Op(text("updated", "created", "deleted", "listed", "")), Object: ref, UID: text("1", "2", ""), Actor: trace.Operator,
 			Fields: fields[:max(0, min(n(), 1))], Owners: []string{text("1", "2"), ""}[:max(0, n()-1)], Terminating: yes(),
 		}}
 	case "sample":
@@ -103,7 +103,7 @@ func anyEvent(t *rapid.T) trace.Event {
 		return trace.Event{Request: &trace.Request{Object: ref, Outcome: trace.Outcome(text("refused", "no-op", "changed")), Code: 400 + n()}}
 	case "step":
 		return trace.Event{Step: &trace.Step{
-			Kind: trace.StepKind(text("action", "probe", "start", "observe")), On: []string{"a"}, Comparable: yes(), MaxChanges: n(), Within: time.Duration(n()),
+			Kind: trace.StepKind(text("action", "probe", "start", "observe")), On: []string{"a"}, Intent: trace.Intent{TopLevelDeleted: yes()}, MaxChanges: n(), Within: time.Duration(n()),
 		}}
 	case "end":
 		return trace.Event{End: &trace.End{Settled: yes(), Unawaited: yes()}}

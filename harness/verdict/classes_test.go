@@ -39,7 +39,9 @@ func afterPlanting(bad trace.Read) func(*run, bool) {
 func expecting(class trace.Class) func(*run, bool) {
 	return func(r *run, faulty bool) {
 		r.rest()
-		r.add(trace.Event{Expectation: &trace.Expectation{Class: class, Object: widget, Text: "differs", Met: !faulty}})
+		r.add(trace.Event{Expectation: &trace.Expectation{Class: class, Object: widget, Text: "differs", Fields: []trace.FieldCheck{
+			{Path: "spec.size", Comparison: trace.Is, Want: "3", Got: strconv.Itoa(pick(faulty, 4, 3))},
+		}}})
 	}
 }
 
@@ -70,7 +72,7 @@ var _ = DescribeTable("A class is found with its fault, and not without",
 		r.loop(passes(faulty), func(i int) { r.set(widget, "status.checked", stamp(i)) })
 	}),
 	Entry("a list built from a map", trace.Churn, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(i int) { r.set(widget, "spec.items"+trace.OrderSuffix, strconv.Itoa(i%2)) })
+		r.loop(passes(faulty), func(i int) { r.set(widget, "spec.items (order)", strconv.Itoa(i%2)) })
 	}),
 	Entry("a password minted on each pass", trace.NotIdempotent, func(r *run, faulty bool) {
 		r.loop(1, r.churn)
@@ -166,7 +168,7 @@ var _ = It("accounts for each definition of a CRD, and shows the busiest object 
 	Expect(r.Activity()).To(HaveExactElements(And(HaveField("Object", crd), HaveField("Changes", 3)), HaveField("Object", config)))
 	r.rest()
 	Expect(r.result().CRDs).To(ConsistOf(And(
-		HaveField("Changes", 3), HaveField("Paths", []string{generator}),
+		HaveField("Changes", 3), HaveField("Paths", []trace.Path{generator}),
 		HaveField("Versions", HaveExactElements(HaveField("ControllerGen", "v0.16.2"), HaveField("ControllerGen", "v0.12.0"))),
 	)))
 })

@@ -29,7 +29,7 @@ func (s *Scenario) noteCRD(c *trace.Change, o *object) {
 	}
 }
 
-func crdVersion(fields map[string]string) CRDVersion {
+func crdVersion(fields map[trace.Path]string) CRDVersion {
 	var version CRDVersion
 	if generator := fields["metadata.annotations[controller-gen.kubebuilder.io/version]"]; generator != "" {
 		version.ControllerGen = trace.Show(generator)
@@ -37,7 +37,7 @@ func crdVersion(fields map[string]string) CRDVersion {
 	var served []string
 	schemas := xxhash.New()
 	for _, path := range slices.Sorted(maps.Keys(fields)) {
-		rest, ok := strings.CutPrefix(path, "spec.versions[")
+		rest, ok := strings.CutPrefix(string(path), "spec.versions[")
 		name, field, _ := strings.Cut(rest, "].")
 		switch value := fields[path]; {
 		case !ok:

@@ -20,7 +20,7 @@ type EndStates struct {
 	states map[string]*state
 	// noise holds, by object, the paths that differ from run to run. Objects whose very names do
 	// are in noisyNames, with a prefix for a name.
-	noise      map[trace.Ref]map[string]bool
+	noise      map[trace.Ref]map[trace.Path]bool
 	noisyNames map[trace.Ref]bool
 	// doubted holds the differences that have had a second look.
 	doubted map[string]bool
@@ -49,6 +49,8 @@ type Difference struct {
 	Finding
 
 	Scenario string
+	// Actions counts the steps of kind [trace.Action] that the scenario took to get there.
+	Actions int
 }
 
 func (s *state) lookup(a *arrival, ref trace.Ref) *entry {
@@ -78,7 +80,7 @@ func (e *EndStates) add(installed []string, seen *snapshot, scenario *scenarioSt
 	defer e.mu.Unlock()
 	key := strings.Join(installed, "+")
 	if e.states == nil {
-		e.states, e.noise, e.noisyNames = map[string]*state{}, map[trace.Ref]map[string]bool{}, map[trace.Ref]bool{}
+		e.states, e.noise, e.noisyNames = map[string]*state{}, map[trace.Ref]map[trace.Path]bool{}, map[trace.Ref]bool{}
 	}
 	s := e.states[key]
 	if s == nil {
@@ -104,7 +106,7 @@ func (e *EndStates) learn(s *state, a, b *arrival) {
 			unmatched = append(unmatched, d.ref)
 		}
 		if e.noise[d.ref] == nil {
-			e.noise[d.ref] = map[string]bool{}
+			e.noise[d.ref] = map[trace.Path]bool{}
 		}
 		for _, f := range d.fields {
 			e.noise[d.ref][f.Path] = true
@@ -185,7 +187,7 @@ func (e *EndStates) surprising(installed []string, seen *snapshot) (surprise boo
 		}
 		for _, f := range d.fields {
 			// A value that is there on both routes, and new each time, is not work left undone.
-			key := d.ref.String() + " " + f.Path
+			key := d.ref.String() + " " + string(f.Path)
 			random := d.ref.Is("", "Secret") && f.From != "" && f.To != ""
 			surprise = surprise || !random && !e.doubted[key]
 			e.doubted[key] = true
@@ -279,7 +281,7 @@ func (e *EndStates) against(s *state, a *arrival) (found []Difference) {
 			f.Step = a.route.steps[n-1]
 		}
 		f.Known = a.masks.known(f, nil)
-		found = append(found, Difference{Finding: f, Scenario: a.scenario})
+		found = append(found, Difference{Finding: f, Scenario: a.scenario, Actions: a.route.actions})
 	}
 	return found
 }

@@ -64,7 +64,7 @@ var _ = Describe("End states", func() {
 	It("ignores how a list came by its order", func() {
 		Expect(explore(func(last string) {
 			if r.set(config, "spec.items", "[1,2]"); last == "a" {
-				r.set(config, "spec.items"+trace.OrderSuffix, "as on the other route")
+				r.set(config, "spec.items (order)", "as on the other route")
 			}
 		})).To(BeEmpty())
 	})

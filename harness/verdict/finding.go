@@ -41,7 +41,7 @@ type Finding struct {
 
 // FieldValues is a field and the values that it took.
 type FieldValues struct {
-	Path string `json:"path"`
+	Path trace.Path `json:"path"`
 	// Values are ready to show. They alternate in a fight, follow each other in churn, and are
 	// one per route, or the expected and the found one, elsewhere.
 	Values []string `json:"values,omitempty"`
@@ -69,29 +69,10 @@ const (
 // Fails reports whether the finding fails a run.
 func (f Finding) Fails() bool { return f.Known.Source == "" }
 
-var fixes = map[trace.Class]string{
-	trace.Fight:           "give each field one owner, or have all writers apply one merged definition",
-	trace.Churn:           "write only when the meaning changes: no timestamps, request ids or map order in what is stored",
-	trace.NotIdempotent:   "compute the same object on every pass, and keep generated values once they exist",
-	trace.RecreateLoop:    "compare with what the API server stores, update in place, and do nothing for an owner being deleted",
-	trace.WriteStorm:      "compare with the defaulted form before writing, and requeue only for a reason",
-	trace.RejectedWrite:   "correct the object or the permission; a retry will be refused in the same way",
-	trace.UnboundedGrowth: "give children fixed names, or look for the existing one before creating another",
-	trace.OverBudget:      "make fewer, fuller writes, or raise the bound if this much is intended",
-	trace.NotReady:        "read the operator's log for the error that it keeps meeting",
-	trace.OrderDependence: "derive the object from the set of installed components, not from who came first or last",
-	trace.DataLoss:        "never delete or narrow a CRD that holds users' objects, and leave what is unmanaged alone",
-	trace.Leak:            "set an owner reference of matching scope, or delete the object on uninstall",
-	trace.StuckDeletion:   "let the finalizer finish when what it needs is gone or never came up",
-	trace.BrokenCRD:       "serve the conversion webhook that the CRD names, and keep every stored version",
-	trace.StaleDefault:    "compute defaults on each pass instead of storing them in the spec",
-	trace.UserValueLost:   "remove a value only when it is known to be a default, and patch only your own fields",
-}
-
 func newFinding(class trace.Class, object trace.Ref, format string, args ...any) Finding {
 	return Finding{
 		Class: class, Object: object, Fingerprint: fingerprint(class, object),
-		Summary: fmt.Sprintf(format, args...), Fix: fixes[class],
+		Summary: fmt.Sprintf(format, args...), Fix: class.Info().Fix,
 	}
 }
 
@@ -113,16 +94,9 @@ func stable(object trace.Ref) trace.Ref {
 	return object
 }
 
-// explainedBy maps a class to those that account for it on the same object: whatever loops, or
-// depends on order, may also show as a change under a probe or as a few changes too many.
-var explainedBy = map[trace.Class][]trace.Class{
-	trace.NotIdempotent: {trace.OrderDependence, trace.Fight, trace.Churn, trace.RecreateLoop},
-	trace.OverBudget:    {trace.Fight, trace.Churn, trace.RecreateLoop},
-}
-
 // explained reports whether has holds for the fingerprint of a finding that accounts for f.
 func (f Finding) explained(has func(fingerprint string) bool) bool {
-	return slices.ContainsFunc(explainedBy[f.Class], func(class trace.Class) bool { return has(fingerprint(class, f.Object)) })
+	return slices.ContainsFunc(f.Class.Info().ExplainedBy, func(class trace.Class) bool { return has(fingerprint(class, f.Object)) })
 }
 
 // Among reports whether the fingerprints hold the finding's own, or that of one that accounts for it.

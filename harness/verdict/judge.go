@@ -45,7 +45,7 @@ type scenarioState struct {
 	refusals map[refusalKey]*refusal
 	changes  map[trace.Ref]int
 	// muted holds, for each object of a known loop, the paths that no longer count.
-	muted    map[trace.Ref]map[string]bool
+	muted    map[trace.Ref]map[trace.Path]bool
 	warnings map[trace.Ref]string
 	// from is the last settled state, or nil if the last step did not reach one.
 	from      *string
@@ -173,7 +173,7 @@ func (j *Judge) beginScenario(s *trace.Scenario) {
 		census:   newCensus(),
 		refusals: map[refusalKey]*refusal{},
 		changes:  map[trace.Ref]int{},
-		muted:    map[trace.Ref]map[string]bool{},
+		muted:    map[trace.Ref]map[trace.Path]bool{},
 		warnings: map[trace.Ref]string{},
 	}
 }
@@ -183,7 +183,9 @@ func (j *Judge) endScenario(result *trace.Result) {
 		j.endStep(&trace.End{})
 	}
 	s := &j.scenario.Scenario
+	failure := cmp.Or(s.Failure, result.Failure)
 	s.Result, s.Took, s.Doubt = *result, j.now-s.At, cmp.Or(result.Aborted, s.Doubt)
+	s.Failure = failure
 	if len(s.Steps) == 0 {
 		s.Doubt = cmp.Or(s.Doubt, "no step reached the cluster")
 	}
@@ -241,11 +243,11 @@ func (j *Judge) endStep(end *trace.End) {
 	}
 
 	state := strings.Join(step.Installed, "+")
-	if scenario.from != nil && *scenario.from != state && step.Comparable && (end.Settled || step.failing) && !step.Upgrade {
+	if scenario.from != nil && *scenario.from != state && step.ComponentsOnly() && (end.Settled || step.failing) && !step.Upgrade {
 		step.Transition = *scenario.from + ">" + state
 	}
 	scenario.from, scenario.unawaited = nil, end.Unawaited
-	if end.Settled && step.Comparable {
+	if end.Settled && step.ComponentsOnly() {
 		scenario.from = &state
 	}
 	scenario.Steps, j.step = append(scenario.Steps, step.Step), nil
@@ -291,17 +293,11 @@ func (j *Judge) observeExpectation(e *trace.Expectation) {
 		}
 		return
 	}
-	if e.Met {
-		return
+	finding, failure := j.breach(e)
+	if finding != nil {
+		j.report(*finding)
 	}
-	f, object := newFinding(e.Class, e.Object, "%s", e.Text), e.Object
-	for _, breach := range e.Breaches {
-		f.Fields = append(f.Fields, FieldValues{Path: breach.Path, Values: []string{trace.Show(breach.From), trace.Show(breach.To)}})
-		// Which fields are wrong does not depend on timing here, and other fields mean another cause.
-		object.Group += " " + breach.Path
-	}
-	f.Fingerprint = fingerprint(e.Class, object)
-	j.report(f)
+	j.scenario.Failure = cmp.Or(j.scenario.Failure, failure)
 }
 
 func (j *Judge) observeLog(l *trace.Log) {

@@ -62,7 +62,7 @@ var _ = Describe("Known findings", func() {
 		func(a, b string, equal bool) {
 			of := func(name string) string {
 				r := begin()
-				r.add(trace.Event{Expectation: &trace.Expectation{Class: trace.Leak, Object: configMap(name)}})
+				r.add(trace.Event{Expectation: &trace.Expectation{Class: trace.Leak, Object: configMap(name), MaxChanges: new(-1)}})
 				return r.result().Findings[0].Fingerprint
 			}
 			Expect(of(a)).To(pick(equal, Equal(of(b)), Not(Equal(of(b)))))
@@ -77,7 +77,7 @@ var _ = Describe("Known findings", func() {
 	Describe("Distinct", func() {
 		finding := func(class trace.Class, known verdict.Source) verdict.Finding {
 			r := begin()
-			r.add(trace.Event{Expectation: &trace.Expectation{Class: class, Object: config}})
+			r.add(trace.Event{Expectation: &trace.Expectation{Class: class, Object: config, MaxChanges: new(-1)}})
 			f := r.result().Findings[0]
 			f.Known.Source = known
 			return f

@@ -73,7 +73,7 @@ func (j *Judge) reportLoop(class trace.Class, ref trace.Ref, h *history) {
 	}
 	paths := j.scenario.muted[ref]
 	if paths == nil {
-		paths = map[string]bool{}
+		paths = map[trace.Path]bool{}
 		j.scenario.muted[ref] = paths
 	}
 	for _, field := range f.Fields {

@@ -67,7 +67,7 @@ type CRD struct {
 	Changes int    `json:"changes"`
 	// Versions are the distinct definitions seen, and Paths the fields that differed between updates.
 	Versions []CRDVersion `json:"versions"`
-	Paths    []string     `json:"paths,omitempty"`
+	Paths    []trace.Path `json:"paths,omitempty"`
 }
 
 // CRDVersion identifies one definition of a CRD.

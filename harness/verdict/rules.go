@@ -39,10 +39,10 @@ func newMasks(header *trace.Header) masks {
 }
 
 func (a acceptance) names(f Finding) bool {
-	return (a.Class == f.Class || slices.Contains(explainedBy[f.Class], a.Class)) && a.object.MatchString(f.Object.String())
+	return (a.Class == f.Class || slices.Contains(f.Class.Info().ExplainedBy, a.Class)) && a.object.MatchString(f.Object.String())
 }
 
-func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(field.Path) }
+func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(string(field.Path)) }
 
 // known says why f is masked. Entries that name a field mask it only if together they cover all
 // of its fields.

@@ -1,11 +1,11 @@
 package verdict
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 )
@@ -17,7 +17,7 @@ type snapshot struct {
 
 // entry stands for the objects of one stable name.
 type entry struct {
-	fields map[string]string
+	fields map[trace.Path]string
 	count  int
 	owner  trace.Ref
 	// bySettle limits comparisons to the status; foreignStatus leaves the status out.
@@ -80,13 +80,13 @@ func differences(a, b *entry) (fields []trace.Field) {
 	if a.count != b.count {
 		return []trace.Field{{Path: countPath, From: strconv.Itoa(a.count), To: strconv.Itoa(b.count)}}
 	}
-	compare := func(path string) {
+	compare := func(path trace.Path) {
 		from, to := a.fields[path], b.fields[path]
-		if from == to || strings.HasSuffix(path, trace.OrderSuffix) {
+		if from == to || path.IsOrder() {
 			return
 		}
-		status := trace.Under(path, "status")
-		if status && (a.foreignStatus || b.foreignStatus) || !status && a.bySettle || bookkeeping.MatchString(path) ||
+		status := path.Under("status")
+		if status && (a.foreignStatus || b.foreignStatus) || !status && a.bySettle || bookkeeping.MatchString(string(path)) ||
 			fleeting.ReplaceAllLiteralString(from, "*") == fleeting.ReplaceAllLiteralString(to, "*") {
 			return
 		}
@@ -100,13 +100,14 @@ func differences(a, b *entry) (fields []trace.Field) {
 			compare(path)
 		}
 	}
-	slices.SortFunc(fields, func(a, b trace.Field) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(fields, func(a, b trace.Field) int { return cmp.Compare(a.Path, b.Path) })
 	return fields
 }
 
 // route is the steps of a scenario so far.
 type route struct {
-	steps []string
+	steps   []string
+	actions int
 	// fresh means that the steps only install, one component at a time.
 	fresh bool
 	// removes and upgrades say whether any step did.
@@ -114,11 +115,14 @@ type route struct {
 }
 
 func (r *route) add(s *trace.Step) {
-	if s.Kind == trace.Start && s.Comparable {
+	if s.Kind == trace.Start && s.ComponentsOnly() {
 		return
 	}
 	r.steps = append(slices.Clip(r.steps), s.Text)
-	r.fresh = r.fresh && s.Kind == trace.Action && len(s.On) == 1 && len(s.Off) == 0 && s.Comparable
+	r.fresh = r.fresh && s.Kind == trace.Action && len(s.On) == 1 && len(s.Off) == 0 && s.ComponentsOnly()
+	if s.Kind == trace.Action {
+		r.actions++
+	}
 	r.removes = r.removes || len(s.Off) > 0
 	r.upgrades = r.upgrades || s.Upgrade
 }

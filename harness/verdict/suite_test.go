@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,7 +107,10 @@ func (r *run) unmetered() {
 }
 
 func (r *run) step(s trace.Step) {
-	s.Installed, s.Comparable = slices.Clone(r.installed), s.Unmanaged == "" && s.Kind != trace.Observe
+	s.Installed = slices.Clone(r.installed)
+	if s.Unmanaged != "" {
+		s.LeftUnmanaged = []string{s.Unmanaged}
+	}
 	r.add(trace.Event{Step: &s})
 }
 
@@ -162,11 +166,11 @@ func (r *run) change(c trace.Change, pairs ...string) {
 	o := r.objects[c.Object]
 	for pair := range slices.Chunk(pairs, 2) {
 		if value := strconv.Quote(pair[1]); value != o.fields[pair[0]] {
-			c.Fields = append(c.Fields, trace.Field{Path: pair[0], From: o.fields[pair[0]], To: value})
+			c.Fields = append(c.Fields, trace.Field{Path: trace.Path(pair[0]), From: o.fields[pair[0]], To: value})
 			o.fields[pair[0]] = value
 		}
 	}
-	c.UID = o.uid
+	c.UID, c.Actor = o.uid, cmp.Or(c.Actor, trace.ActorOf(c.Writer))
 	r.add(trace.Event{Change: &c})
 }
 

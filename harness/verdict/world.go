@@ -23,7 +23,7 @@ type object struct {
 	uid    string
 	origin origin
 	// fields is replaced, never changed, so that end states can share it.
-	fields      map[string]string
+	fields      map[trace.Path]string
 	owners      []string
 	terminating bool
 	pending     string
@@ -63,7 +63,7 @@ func (w *world) apply(c *trace.Change, now time.Duration) *object {
 		return o
 	}
 	if o = w.objects[c.Object]; o == nil {
-		o = &object{uid: c.UID, origin: originOf(c), fields: make(map[string]string, len(c.Fields))}
+		o = &object{uid: c.UID, origin: originOf(c), fields: make(map[trace.Path]string, len(c.Fields))}
 		w.objects[c.Object], w.uids[c.UID] = o, c.Object
 		if o.origin != byOthers {
 			w.made++
@@ -81,7 +81,7 @@ func (w *world) apply(c *trace.Change, now time.Duration) *object {
 			o.fields[f.Path] = f.To
 		}
 	}
-	o.foreignStatus = o.foreignStatus || trace.ControlPlane(c.Writer) && statusOnly(c.Fields)
+	o.foreignStatus = o.foreignStatus || c.Actor == trace.ControlPlane && statusOnly(c.Fields)
 	w.setOwners(c.Object, o, c.Owners)
 	o.terminating, o.pending, o.since = c.Terminating, c.Pending, now
 	w.review(c.Object)
@@ -90,9 +90,9 @@ func (w *world) apply(c *trace.Change, now time.Duration) *object {
 
 func originOf(c *trace.Change) origin {
 	switch {
-	case c.Op != trace.Created || trace.ControlPlane(c.Writer):
+	case c.Op != trace.Created || c.Actor == trace.ControlPlane || c.Actor == trace.Peer:
 		return byOthers
-	case c.Writer == trace.Manager:
+	case c.Actor == trace.User || c.Actor == trace.Settle:
 		return bySettle
 	default:
 		return byOperator
@@ -163,7 +163,7 @@ func (w *world) descends(ref trace.Ref, root func(trace.Ref) bool) bool {
 
 func statusOnly(fields []trace.Field) bool {
 	for _, f := range fields {
-		if !trace.Under(f.Path, "status") {
+		if !f.Path.Under("status") {
 			return false
 		}
 	}
@@ -183,7 +183,7 @@ const leaderAnnotation = "metadata.annotations[control-plane.alpha.kubernetes.io
 // dying reports whether the change is only a stage of the object's deletion.
 func dying(c *trace.Change) bool {
 	for _, f := range c.Fields {
-		if !strings.HasPrefix(f.Path, "metadata.deletion") && !trace.Under(f.Path, "metadata.finalizers") {
+		if !strings.HasPrefix(string(f.Path), "metadata.deletion") && !f.Path.Under("metadata.finalizers") {
 			return false
 		}
 	}

@@ -171,9 +171,9 @@ func (b *Builder) diff(fields []trace.Field) (rows [][3]string, rest string) {
 		return b.safe(trace.Show(value))
 	}
 	total := 0
-	add := func(path string, f trace.Field) {
+	add := func(path trace.Path, f trace.Field) {
 		if len(rows) < maxDiffRows {
-			rows = append(rows, [3]string{b.safe(path), show(f.From), show(f.To)})
+			rows = append(rows, [3]string{b.safe(string(path)), show(f.From), show(f.To)})
 		}
 	}
 	for _, field := range fields {
@@ -186,7 +186,7 @@ func (b *Builder) diff(fields []trace.Field) (rows [][3]string, rest string) {
 	for _, field := range fields {
 		for _, inner := range field.Inside {
 			path := inner.Path
-			if !trace.Under(path, field.Path) {
+			if !path.Under(field.Path) {
 				path = field.Path + "." + path
 			}
 			add(path, inner)

@@ -26,16 +26,16 @@ func (c Contents) Apply(change *trace.Change) {
 	}
 	for _, field := range change.Fields {
 		// These count changes, so they never return with the content.
-		if field.Path != "metadata.generation" && !strings.HasSuffix(field.Path, ".observedGeneration") {
+		if field.Path != "metadata.generation" && !strings.HasSuffix(string(field.Path), ".observedGeneration") {
 			digest ^= digestOf(field.Path, field.From) ^ digestOf(field.Path, field.To)
 		}
 	}
 	c[change.Object] = digest
 }
 
-func digestOf(path, value string) uint64 {
+func digestOf(path trace.Path, value string) uint64 {
 	if value == "" {
 		return 0
 	}
-	return xxhash.Sum64String(path + "\x00" + value)
+	return xxhash.Sum64String(string(path) + "\x00" + value)
 }

@@ -46,7 +46,7 @@ var _ = Describe("A timeline", func() {
 				e := change(trace.Updated, "guilty", trace.Field{Path: "metadata.generation", From: strconv.Itoa(i), To: strconv.Itoa(i + 1)})
 				for _, path := range []string{"a", "b", "c"} {
 					if before[path] != state[path] {
-						e.Change.Fields = append(e.Change.Fields, trace.Field{Path: path, From: before[path], To: state[path]})
+						e.Change.Fields = append(e.Change.Fields, trace.Field{Path: trace.Path(path), From: before[path], To: state[path]})
 					}
 				}
 				events, before = append(events, e), state
@@ -94,7 +94,7 @@ var _ = Describe("A timeline", func() {
 	It("bounds lanes and details, says so, and keeps those of a finding", func() {
 		var events []*trace.Event
 		for i := range 3000 {
-			events = append(events, change(trace.Created, strconv.Itoa(i), trace.Field{Path: strconv.Itoa(i), To: strings.Repeat("x", 2000)}))
+			events = append(events, change(trace.Created, strconv.Itoa(i), trace.Field{Path: trace.Path(strconv.Itoa(i)), To: strings.Repeat("x", 2000)}))
 		}
 		t := build(append(events, change(trace.Created, "guilty", trace.Field{Path: "a", To: strings.Repeat("x", 5000)}))...)
 		Expect(t.Lanes).To(HaveLen(2000))

@@ -161,7 +161,7 @@ func (s *subject) begin(cmd *cobra.Command, work []string) (*reports.Report, run
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if name, secret, _ := strings.Cut(value, "="); flag.Name == "set" && record.Confidential(trace.Ref{}, name, secret) {
+			if name, secret, _ := strings.Cut(value, "="); flag.Name == "set" && record.Confidential(trace.Ref{}, trace.Path(name), secret) {
 				s.secrets.Learn(secret)
 			}
 			report.RerunFlags = append(report.RerunFlags, "--"+flag.Name+"="+value)

@@ -159,7 +159,7 @@ func startObserver(ctx context.Context, config *rest.Config, options observe.Opt
 	defer cancel()
 	observer, err := observe.Start(limited, config, options)
 	switch {
-	case err == nil || errors.Is(err, record.ErrUnknownKind):
+	case err == nil || errors.Is(err, observe.ErrUnknownKind):
 		return observer, err
 	case ctx.Err() != nil:
 		return nil, &exitError{code: exitInconclusive, cause: errors.New("interrupted before the watch began")}

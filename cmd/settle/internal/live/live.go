@@ -110,10 +110,14 @@ func (v *View) news(state observe.State, behind string) (lines []string) {
 }
 
 // some joins the first items and counts the rest.
-func some(items []string, separator string) string {
+func some[T ~string](items []T, separator string) string {
 	const most = 3
-	if len(items) <= most {
-		return strings.Join(items, separator)
+	var shown []string
+	for _, item := range items[:min(len(items), most)] {
+		shown = append(shown, string(item))
 	}
-	return fmt.Sprintf("%s%s+%d more", strings.Join(items[:most], separator), separator, len(items)-most)
+	if len(items) > most {
+		shown = append(shown, fmt.Sprintf("+%d more", len(items)-most))
+	}
+	return strings.Join(shown, separator)
 }

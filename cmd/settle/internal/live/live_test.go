@@ -25,7 +25,7 @@ var _ = Describe("the view", func() {
 	BeforeEach(func() {
 		out = &strings.Builder{}
 		state = observe.State{At: time.Second, Activity: []verdict.Activity{
-			{Object: trace.CRD("a"), Changes: 1, Paths: []string{"spec.x"}, Writers: []string{"evil\x1b[2J\n"}},
+			{Object: trace.CRD("a"), Changes: 1, Paths: []trace.Path{"spec.x"}, Writers: []string{"evil\x1b[2J\n"}},
 		}}
 	})
 

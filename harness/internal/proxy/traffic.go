@@ -1,12 +1,15 @@
-package record
+package proxy
 
 import (
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -21,11 +24,10 @@ const (
 // Traffic follows the requests of the operator and of settle itself, so that it can tell when none
 // is in flight and the watcher has seen what they wrote. Only the operator's go on the tape.
 type Traffic struct {
-	watcher  *Watcher
+	watcher  *watch.Watcher
 	inFlight atomic.Int64
 	count    atomic.Uint64
-	// gate is held for reading by each write of the operator.
-	gate sync.RWMutex
+	sequence atomic.Uint64
 
 	mu sync.Mutex
 	// answered holds the resourceVersion of the latest answer about each object.
@@ -46,7 +48,7 @@ type reads struct {
 }
 
 // NewTraffic returns a Traffic that reports to the watcher's tape.
-func NewTraffic(watcher *Watcher) *Traffic {
+func NewTraffic(watcher *watch.Watcher) *Traffic {
 	return &Traffic{
 		watcher: watcher, answered: map[trace.Ref]uint64{}, created: map[string]bool{},
 		forbidden: map[trace.Ref]bool{}, reads: map[schema.GroupResource]*reads{},
@@ -119,8 +121,25 @@ func (t *Traffic) Created(uid string) bool {
 	return t.created[uid]
 }
 
-// Hold keeps the operator's writes waiting until the returned function is called.
-func (t *Traffic) Hold() (release func()) {
-	t.gate.Lock()
-	return t.gate.Unlock
+// Record is the link that follows requests.
+func (t *Traffic) Record(next Handler) Handler {
+	return func(r *Request) (*http.Response, error) {
+		reviewing := strings.HasSuffix(r.Resource.Resource, "reviews") // Scraping secure metrics causes these.
+		switch watching := r.Verb == "watch"; {
+		case r.Writes():
+			return t.write(r, next)
+		case reviewing, r.Object.Routine() && !watching, !r.byOperator() && watching:
+			return next(r)
+		}
+		return t.read(r, next)
+	}
+}
+
+// begin counts a request as in flight until the returned function is called, once or more.
+func (t *Traffic) begin() (end func()) {
+	t.inFlight.Add(1)
+	return sync.OnceFunc(func() {
+		t.count.Add(1)
+		t.inFlight.Add(-1)
+	})
 }

@@ -1,4 +1,8 @@
-package record
+// Package watch follows the stored changes of a cluster and appends them to a trace.
+//
+// A [Watcher] delivers every change of a kind in the order in which the API server stored it, and says
+// so with a [trace.Gap] whenever it cannot.
+package watch
 
 import (
 	"context"
@@ -17,30 +21,24 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/internal/poll"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
 // ErrUnknownKind is wrapped by the error for a kind that the cluster does not serve.
 var ErrUnknownKind = errors.New("the cluster serves no such kind")
 
-// Scope limits what a watcher follows. The zero value is everything, new CRDs included.
-type Scope struct {
-	// Kinds are named as kubectl names them: kind, resource or short name, with or without a group.
-	Kinds []string
-	// Namespaces limits namespaced kinds.
-	Namespaces []string
-	// LabelSelector and FieldSelector apply to every kind.
-	LabelSelector, FieldSelector string
-}
-
-// WatchOptions configures a watcher.
-type WatchOptions struct {
-	Scope
+// Options configures a watcher.
+type Options struct {
+	record.Scope
 
 	// Secrets learns the values of the Secrets that are seen. By default the watcher has its own.
-	Secrets *Secrets
+	Secrets *record.Secrets
+	// Shared means that others use the cluster too. Content is then recorded only for objects that
+	// were passed to [Watcher.Claim], and for their dependents.
+	Shared bool
 	// Catalog, if set, is kept up to date with the kinds that are served.
 	Catalog *catalog.Catalog
 	// Notify, if set, is called with each object's JSON before the watcher counts it as seen. It
@@ -50,27 +48,33 @@ type WatchOptions struct {
 
 // Watcher follows the stored changes of a cluster. It only ever gets, lists and watches.
 type Watcher struct {
-	WatchOptions
+	Options
 
-	tape   *Tape
-	client *http.Client
-	server *url.URL
-	ctx    context.Context //nolint:containedctx // Streams start whenever a CRD appears.
-	cancel context.CancelFunc
-	wg     sync.WaitGroup
+	Tape *record.Tape
+	// Server is the address of the API server.
+	Server *url.URL
+
+	privacy *privacy
+	client  *http.Client
+	ctx     context.Context //nolint:containedctx // Streams start whenever a CRD appears.
+	cancel  context.CancelFunc
+	wg      sync.WaitGroup
 
 	mu      sync.Mutex
 	streams map[schema.GroupResource][]*stream
 	started bool
 }
 
-// Watch starts a watcher, and returns once it has listed everything.
-func Watch(ctx context.Context, config *rest.Config, tape *Tape, options WatchOptions) (*Watcher, error) {
+// Start starts a watcher, and returns once it has listed everything.
+func Start(ctx context.Context, config *rest.Config, tape *record.Tape, options Options) (*Watcher, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS, config.WarningHandler = 0, -1, rest.NoWarnings{}
-	w := &Watcher{WatchOptions: options, tape: tape, streams: map[schema.GroupResource][]*stream{}}
+	w := &Watcher{Options: options, Tape: tape, streams: map[schema.GroupResource][]*stream{}}
 	if w.Secrets == nil {
-		w.Secrets = NewSecrets()
+		w.Secrets = record.NewSecrets()
+	}
+	if w.Shared {
+		w.privacy = newPrivacy()
 	}
 	if w.Catalog == nil {
 		w.Catalog = catalog.New()
@@ -79,7 +83,7 @@ func Watch(ctx context.Context, config *rest.Config, tape *Tape, options WatchOp
 	if w.client, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
-	if w.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
+	if w.Server, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, err
 	}
 	resources, err := w.discover(ctx, config)
@@ -108,7 +112,7 @@ func (w *Watcher) discover(ctx context.Context, config *rest.Config) (resources 
 	lists, err := client.ServerPreferredResourcesWithContext(ctx)
 	if failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err); partial {
 		for version := range failed {
-			w.tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: "the kinds of " + version.String() + ": their API is unavailable"}})
+			w.Tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: "the kinds of " + version.String() + ": their API is unavailable"}})
 		}
 	} else if err != nil {
 		return nil, fmt.Errorf("ask the cluster for its kinds: %w", err)
@@ -206,8 +210,31 @@ func (w *Watcher) stream(resource schema.GroupResource) *stream {
 	return nil
 }
 
-// Behind names a kind whose watch is not connected or has yet to deliver a write that a [Traffic]
-// saw succeed. It returns "" when the watcher has caught up.
+// Latest returns an object as last seen, or the zero Object. Followed is false if the watcher may not
+// see every write to that resource.
+func (w *Watcher) Latest(resource schema.GroupResource, ref trace.Ref) (object Object, followed bool) {
+	s := w.stream(resource)
+	if s == nil {
+		return Object{}, false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o := s.objects[ref]; o != nil {
+		object = o.Object
+	}
+	return object, true
+}
+
+// Expect notes a write that the watcher is behind on until it has seen it: a version of the resource,
+// or the deletion of the object with that UID.
+func (w *Watcher) Expect(resource schema.GroupResource, ref trace.Ref, version uint64, deletedUID string) {
+	if s := w.stream(resource); s != nil {
+		s.expect(ref, version, deletedUID)
+	}
+}
+
+// Behind names a kind whose watch is not connected or has yet to deliver a write that it was told to
+// expect. It returns "" when the watcher has caught up.
 func (w *Watcher) Behind() string {
 	for _, s := range w.all() {
 		if why := s.behind(); why != "" {
@@ -228,7 +255,7 @@ func (w *Watcher) RepeatGaps() {
 	for _, s := range w.all() {
 		s.mu.Lock()
 		if s.gap != nil {
-			w.tape.Append(trace.Event{Gap: s.gap})
+			w.Tape.Append(trace.Event{Gap: s.gap})
 		}
 		s.mu.Unlock()
 	}
@@ -239,11 +266,14 @@ func (w *Watcher) CatchUp(ctx context.Context) error { return poll.Until(ctx, w.
 
 // Object is one object as the watcher last saw it.
 type Object struct {
-	Resource    catalog.Resource
-	Ref         trace.Ref
-	UID         string
-	Owners      []string
-	Terminating bool
+	Resource catalog.Resource
+	Ref      trace.Ref
+	UID      string
+	// Version is its resourceVersion.
+	Version uint64
+	// Owners holds the UIDs of its owners, and FirstOwners those that it had when it was first seen.
+	Owners, FirstOwners []string
+	Terminating         bool
 	// Finalizers reports whether it has any, and LeaderLock whether it is used to elect a leader.
 	Finalizers, LeaderLock bool
 	// Pending is as in [trace.Change].

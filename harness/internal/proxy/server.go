@@ -1,4 +1,4 @@
-package record
+package proxy
 
 import (
 	"context"
@@ -12,33 +12,43 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/settle-harness/settle/harness/internal/pki"
 )
 
-// Proxy stands between the operator and the API server, on loopback. It adds no credential of its
-// own, so a client can do through it only what its own token allows.
-type Proxy struct {
+// Server stands between the operator and the API server, on loopback.
+type Server struct {
 	// URL is where it listens.
 	URL string
 
 	server *http.Server
 }
 
-// NewProxy starts a proxy to the API server of config, serving the given PEM certificate and key.
-func NewProxy(ctx context.Context, config *rest.Config, traffic *Traffic, cert, key []byte) (*Proxy, error) {
-	pair, err := tls.X509KeyPair(cert, key)
+// ServerOptions configures a [Server].
+type ServerOptions struct {
+	// Config reaches the API server. Its credentials are used only for the Loan.
+	Config      *rest.Config
+	Traffic     *Traffic
+	Certificate pki.Pair
+	// Disturb holds the links that a request passes before it is recorded.
+	Disturb []Link
+	// Loan is nil if each client can do only what its own token allows.
+	Loan *Loan
+}
+
+// Serve starts a server.
+func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
+	pair, err := tls.X509KeyPair(o.Certificate.Cert, o.Certificate.Key)
 	if err != nil {
 		return nil, err
 	}
-	config = rest.AnonymousClientConfig(config)
-	config.DisableCompression, config.UserAgent = true, ""
 	// For one exchange HTTP/1.1 costs both ends less than HTTP/2, and only it can be upgraded. Watches
 	// are many and last long, so they share an HTTP/2 connection to the API server.
-	shared, err := rest.TransportFor(config)
+	shared, err := transportFor(o.Config, o.Loan)
 	if err != nil {
 		return nil, err
 	}
-	config.NextProtos = []string{"http/1.1"}
-	single, err := rest.TransportFor(config)
+	single, err := transportFor(o.Config, o.Loan, "http/1.1")
 	if err != nil {
 		return nil, err
 	}
@@ -51,12 +61,12 @@ func NewProxy(ctx context.Context, config *rest.Config, traffic *Traffic, cert, 
 	buffers := &bufferPool{}
 	forward := func(next http.RoundTripper) http.Handler {
 		return &httputil.ReverseProxy{
-			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(traffic.watcher.server) },
-			Transport: &transport{Traffic: traffic, next: next, operator: true}, ErrorLog: silent, BufferPool: buffers,
+			Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(o.Traffic.watcher.Server) },
+			Transport: o.Traffic.Operator(o.Disturb...)(next), ErrorLog: silent, BufferPool: buffers,
 		}
 	}
 	watches, exchanges := forward(shared), forward(single)
-	p := &Proxy{URL: "https://" + listener.Addr().String(), server: &http.Server{
+	p := &Server{URL: "https://" + listener.Addr().String(), server: &http.Server{
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 		Protocols: new(http.Protocols),
 		ErrorLog:  silent, ReadHeaderTimeout: time.Minute,
@@ -74,7 +84,7 @@ func NewProxy(ctx context.Context, config *rest.Config, traffic *Traffic, cert, 
 }
 
 // Close ends all connections.
-func (p *Proxy) Close() { _ = p.server.Close() }
+func (p *Server) Close() { _ = p.server.Close() }
 
 type bufferPool struct{ pool sync.Pool }
 

@@ -1,4 +1,4 @@
-package record
+package proxy
 
 import (
 	"bufio"
@@ -7,6 +7,9 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/settle-harness/settle/harness/internal/fakeapi"
+	"github.com/settle-harness/settle/harness/internal/watch"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -21,18 +24,18 @@ import (
 
 var _ = Describe("Proxy", func() {
 	var (
-		s       *server
+		s       *fakeapi.Server
 		traffic *Traffic
 		send    func(ctx context.Context, method, path, body string) *http.Response
 	)
 	BeforeEach(func(ctx SpecContext) {
-		s = newServer()
-		s.items["configmaps"] = objectJSON("a", 5)
-		traffic = NewTraffic(s.watch(ctx))
-		s.locked(func() { s.events = nil })
+		s = fakeapi.New()
+		s.Items["configmaps"] = fakeapi.Object("a", 5)
+		traffic = NewTraffic(s.Watch(ctx, watch.Options{}))
+		s.Locked(func() { s.Events = nil })
 		pair, err := pki.New()
 		Expect(err).NotTo(HaveOccurred())
-		proxy, err := NewProxy(ctx, s.config, traffic, pair.Cert, pair.Key)
+		proxy, err := Serve(ctx, ServerOptions{Config: s.Config, Traffic: traffic, Certificate: pair})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(proxy.Close)
 		client, err := rest.HTTPClientFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: pair.Cert}})
@@ -47,7 +50,7 @@ var _ = Describe("Proxy", func() {
 		}
 	})
 	answer := func(code int, body string) {
-		s.named = func(w http.ResponseWriter, _ *http.Request) {
+		s.Named = func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(code)
 			_, _ = io.WriteString(w, body)
 		}
@@ -63,7 +66,7 @@ var _ = Describe("Proxy", func() {
 				body := runtime.EncodeOrDie(scheme.Codecs.EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), object)
 				answer(code, body)
 				Expect(send(ctx, method, path, "")).To(And(HaveHTTPStatus(code), HaveHTTPBody(body)))
-				Expect(s.taped()).To(ConsistOf(want))
+				Expect(s.Taped()).To(ConsistOf(want))
 			},
 			Entry("a change", "PUT", "configmaps/a", 200, at("11"), "update changed"),
 			Entry("a no-op", "PATCH", "configmaps/a", 200, at("5"), "patch no-op"),
@@ -76,13 +79,13 @@ var _ = Describe("Proxy", func() {
 	}
 
 	It("is not drained until the watch has shown a write, whose repetition is a no-op even so", func(ctx SpecContext) {
-		answer(200, objectJSON("a", 11))
+		answer(200, fakeapi.Object("a", 11))
 		for range 2 {
 			Expect(send(ctx, "PUT", "configmaps/a", "")).To(HaveHTTPStatus(200))
 		}
-		Expect(s.taped()).To(Equal([]string{"update changed", "update no-op"}))
+		Expect(s.Taped()).To(Equal([]string{"update changed", "update no-op"}))
 		Expect(traffic.Draining()).To(ContainSubstring("configmaps lags"))
-		s.send("configmaps", "MODIFIED", objectJSON("a", 11))
+		s.Send("configmaps", "MODIFIED", fakeapi.Object("a", 11))
 		Eventually(traffic.Draining).Should(BeEmpty())
 	})
 
@@ -90,21 +93,21 @@ var _ = Describe("Proxy", func() {
 		answer(200, `{"kind":"ConfigMapList","metadata":{"resourceVersion":"99"},"items":[]}`)
 		Expect(send(ctx, "DELETE", "configmaps", "")).To(HaveHTTPStatus(200))
 		Expect(traffic.Draining()).To(BeEmpty())
-		Expect(s.taped()).To(ConsistOf("deletecollection no-op"))
+		Expect(s.Taped()).To(ConsistOf("deletecollection no-op"))
 	})
 
 	It("learns a Secret that is refused, and passes its body on", func(ctx SpecContext) {
-		const body = `{"stringData":{"a":"` + telltale + `"}}`
-		s.named = func(w http.ResponseWriter, r *http.Request) {
+		const body = `{"stringData":{"a":"` + fakeapi.Telltale + `"}}`
+		s.Named = func(w http.ResponseWriter, r *http.Request) {
 			got, _ := io.ReadAll(r.Body)
 			http.Error(w, string(got), http.StatusUnprocessableEntity)
 		}
 		Expect(send(ctx, "POST", "secrets", body)).To(HaveHTTPBody(body + "\n"))
-		Expect(traffic.watcher.Secrets.Scrub(telltale)).To(HavePrefix("REDACTED"))
+		Expect(traffic.watcher.Secrets.Scrub(fakeapi.Telltale)).To(HavePrefix("REDACTED"))
 	})
 
 	It("shares HTTP/2 among watches, leaves gzip to the client, and adds no credential", func(ctx SpecContext) {
-		s.named = func(w http.ResponseWriter, r *http.Request) {
+		s.Named = func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			zip := gzip.NewWriter(w)
 			_, _ = io.WriteString(zip, r.Proto+" "+r.Header.Get("Accept-Encoding")+r.Header.Get("Authorization"))
@@ -116,7 +119,7 @@ var _ = Describe("Proxy", func() {
 
 	It("streams a watch, which is not a request in flight", func(ctx SpecContext) {
 		lines := make(chan string, 1)
-		s.named = func(w http.ResponseWriter, r *http.Request) { feed(w, r, lines) }
+		s.Named = func(w http.ResponseWriter, r *http.Request) { fakeapi.Feed(w, r, lines) }
 		body := bufio.NewReader(send(ctx, "GET", "configmaps?watch=true", "").Body)
 		Expect(traffic.Draining()).To(BeEmpty())
 		count := traffic.Count()

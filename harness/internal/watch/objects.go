@@ -1,11 +1,11 @@
-package record
+package watch
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/settle-harness/settle/harness/internal/content"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -13,8 +13,7 @@ import (
 type stored struct {
 	Object
 
-	version  uint64
-	leaves   []leaf
+	content  content.Content
 	managers []uint64
 }
 
@@ -30,13 +29,13 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 	if ref.Is("", "Secret") {
 		w.Secrets.LearnSecret([]byte(object.Raw))
 	}
-	after := &stored{Object: describe(ref, object), version: metadata.Get("resourceVersion").Uint()}
-	after.Resource = resource
+	after := &stored{Object: describe(ref, object)}
+	after.Resource, after.Version = resource, metadata.Get("resourceVersion").Uint()
 	var events []trace.Event
 	switch {
 	case ref.IsEvent():
-		if listed && !deleted && object.Get("type").Str == "Warning" {
-			events = append(events, trace.Event{Log: warning(object)})
+		if log := warning(object); log != nil && listed && !deleted && w.privacy.concernsNow(log.Object) {
+			events = append(events, trace.Event{Log: log})
 		}
 	case deleted:
 		events = append(events, deletion(&after.Object))
@@ -44,14 +43,18 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 		if before != nil && before.UID != after.UID {
 			events, before = append(events, deletion(&before.Object)), nil
 		}
-		after.leaves = flatten(ref, object, w.Secrets)
-		if change := compare(before, after, metadata.Get("managedFields"), listed); change != nil {
+		after.content = content.Of(ref, object, w.Secrets)
+		change := compare(before, after, metadata.Get("managedFields"), listed)
+		if change != nil && !w.privacy.concerns(s.ctx, resource.GroupResource(), ref, metadata.Get("ownerReferences")) {
+			change = withoutContent(change)
+		}
+		if change != nil {
 			events = append(events, trace.Event{Change: change})
 		}
 	}
 
 	if ref.IsCRD() {
-		w.observeCRD(object, before != nil && before.version != after.version, deleted)
+		w.observeCRD(object, before != nil && before.Version != after.Version, deleted)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -62,7 +65,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 		w.Notify(resource, object.Raw, deleted)
 	}
 	for _, e := range events {
-		w.tape.Append(e)
+		w.Tape.Append(e)
 	}
 	if deleted {
 		delete(s.objects, ref)
@@ -79,25 +82,26 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 		Owners: after.Owners, Terminating: after.Terminating, Pending: after.Pending,
 	}
 	if before == nil {
-		before, change.Op = &stored{}, trace.Listed
+		before, change.Op = &stored{Object: Object{FirstOwners: after.Owners}}, trace.Listed
 		if listed {
 			change.Op = trace.Created
 		}
 	}
-	change.Fields = diff(before.leaves, after.leaves)
+	change.Fields = content.Diff(before.content, after.content)
 	change.Writer, after.managers = writerOf(managedFields, before.managers, change.Fields)
-	if before.version == after.version {
+	if before.Version == after.Version {
 		// Nobody wrote: the API server reads the object through another schema.
 		change.Writer = "kube-apiserver"
 	}
 	if change.Writer == "" {
 		change.Writer = unsignedWriter(change.Op, after)
 	}
-	after.Edits, after.ByControlPlane = before.Edits, before.ByControlPlane || change.Op == trace.Created && trace.ControlPlane(change.Writer)
-	if change.Op == trace.Updated && len(change.Fields) > 0 && !trace.ControlPlane(change.Writer) {
+	change.Actor, after.FirstOwners = trace.ActorOf(change.Writer), before.FirstOwners
+	after.Edits, after.ByControlPlane = before.Edits, before.ByControlPlane || change.Op == trace.Created && change.Actor == trace.ControlPlane
+	if change.Op == trace.Updated && len(change.Fields) > 0 && change.Actor != trace.ControlPlane {
 		after.Edits++
 	}
-	if before.version == after.version && len(change.Fields) == 0 {
+	if before.Version == after.Version && len(change.Fields) == 0 {
 		return nil
 	}
 	return change
@@ -108,11 +112,9 @@ func unsignedWriter(op trace.Op, o *stored) string {
 	switch {
 	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created, o.Ref.Is("", "Namespace") && o.Terminating:
 		return "kube-controller-manager"
-	case o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && op == trace.Created && len(o.leaves) == 0:
+	case o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && op == trace.Created && len(o.content) == 0:
 		return "clusterrole-aggregation-controller" // Its apply brings a role back, empty, that has just been deleted.
-	case o.Ref.Is("apiregistration.k8s.io", "APIService") && slices.ContainsFunc(o.leaves, func(l leaf) bool {
-		return l.path == "metadata.labels[kube-aggregator.kubernetes.io/automanaged]"
-	}):
+	case o.Ref.Is("apiregistration.k8s.io", "APIService") && o.content.Has("metadata.labels[kube-aggregator.kubernetes.io/automanaged]"):
 		return "kube-apiserver"
 	}
 	return ""
@@ -135,7 +137,7 @@ func (s *stream) forgetAllBut(present map[trace.Ref]bool) {
 			s.watcher.Notify(s.resource, identity(&o.Object), true)
 		}
 		if !ref.IsEvent() {
-			s.watcher.tape.Append(deletion(&o.Object))
+			s.watcher.Tape.Append(deletion(&o.Object))
 		}
 	}
 }
@@ -185,15 +187,15 @@ func pending(ref trace.Ref, object gjson.Result) string {
 	return ""
 }
 
+// warning returns nil unless the Event is one.
 func warning(event gjson.Result) *trace.Log {
-	about := event.Get("involvedObject")
-	group, _, versioned := strings.Cut(about.Get("apiVersion").Str, "/")
-	if !versioned {
-		group = ""
+	if event.Get("type").Str != "Warning" {
+		return nil
 	}
+	about := event.Get("involvedObject")
 	return &trace.Log{
 		Source: "event",
-		Object: trace.Ref{Group: group, Kind: about.Get("kind").Str, Namespace: about.Get("namespace").Str, Name: about.Get("name").Str},
+		Object: referenced(about, about.Get("namespace").Str),
 		Text:   "Warning " + event.Get("reason").Str + ": " + event.Get("message").Str,
 	}
 }

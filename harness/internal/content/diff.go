@@ -1,20 +1,22 @@
-package record
+package content
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
 // maxInside is how many differences within a schema are kept.
 const maxInside = 20
 
-// diff returns the fields that differ between two sorted sets of leaves.
-func diff(before, after []leaf) []trace.Field {
+// Diff returns the fields that differ between two versions of an object.
+func Diff(before, after Content) []trace.Field {
 	fields := make([]trace.Field, 0, max(len(after)-len(before), 0))
 	for len(before) > 0 || len(after) > 0 {
 		switch {
@@ -44,28 +46,28 @@ func changedField(before, after leaf) trace.Field {
 }
 
 // diffSchemas appends the topmost differences between two schemas, so that a new property counts once.
-func diffSchemas(found []trace.Field, path string, before, after gjson.Result) []trace.Field {
+func diffSchemas(found []trace.Field, path trace.Path, before, after gjson.Result) []trace.Field {
 	if before.Raw == after.Raw {
 		return found
 	}
 	if !before.IsObject() || !after.IsObject() {
 		brief := func(value string) string {
-			if len(value) > maxValue {
+			if len(value) > trace.MaxValue {
 				return shorten(value, xxhash.Sum64String(value))
 			}
 			return strings.Clone(value)
 		}
-		return append(found, trace.Field{Path: strings.TrimPrefix(path, "."), From: brief(before.Raw), To: brief(after.Raw)})
+		return append(found, trace.Field{Path: path, From: brief(before.Raw), To: brief(after.Raw)})
 	}
 	old := before.Map()
 	after.ForEach(func(key, member gjson.Result) bool {
-		found = diffSchemas(found, child(path, key.Str), old[key.Str], member)
+		found = diffSchemas(found, path.Child(key.Str), old[key.Str], member)
 		delete(old, key.Str)
 		return true
 	})
 	before.ForEach(func(key, member gjson.Result) bool {
 		if _, left := old[key.Str]; left {
-			found = diffSchemas(found, child(path, key.Str), member, gjson.Result{})
+			found = diffSchemas(found, path.Child(key.Str), member, gjson.Result{})
 		}
 		return true
 	})
@@ -75,16 +77,16 @@ func diffSchemas(found []trace.Field, path string, before, after gjson.Result) [
 // withoutIncidentalOrder drops the order of a list whose items changed too. The fields are sorted,
 // and a list's order sorts after the list's own leaf and before those of its items.
 func withoutIncidentalOrder(fields []trace.Field) []trace.Field {
-	if !slices.ContainsFunc(fields, func(f trace.Field) bool { return strings.HasSuffix(f.Path, trace.OrderSuffix) }) {
+	if !slices.ContainsFunc(fields, func(f trace.Field) bool { return f.Path.IsOrder() }) {
 		return fields
 	}
 	kept := make([]trace.Field, 0, len(fields))
 	for i, f := range fields {
-		list, isOrder := strings.CutSuffix(f.Path, trace.OrderSuffix)
-		if isOrder {
-			item, _ := slices.BinarySearchFunc(fields, list+"[", func(f trace.Field, path string) int { return strings.Compare(f.Path, path) })
+		if f.Path.IsOrder() {
+			list := f.Path.WithoutOrder()
+			item, _ := slices.BinarySearchFunc(fields, list+"[", func(f trace.Field, path trace.Path) int { return cmp.Compare(f.Path, path) })
 			if f.From == "" || f.To == "" || i > 0 && fields[i-1].Path == list ||
-				item < len(fields) && strings.HasPrefix(fields[item].Path, list+"[") {
+				item < len(fields) && strings.HasPrefix(string(fields[item].Path), string(list)+"[") {
 				continue
 			}
 		}
@@ -94,6 +96,6 @@ func withoutIncidentalOrder(fields []trace.Field) []trace.Field {
 }
 
 // Fields returns the content of an object, given as JSON, as a trace would hold it.
-func Fields(ref trace.Ref, object []byte, secrets *Secrets) []trace.Field {
-	return diff(nil, flatten(ref, gjson.ParseBytes(object), secrets))
+func Fields(ref trace.Ref, object []byte, secrets *record.Secrets) []trace.Field {
+	return Diff(nil, Of(ref, gjson.ParseBytes(object), secrets))
 }

@@ -1,4 +1,4 @@
-package record
+package watch
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/settle-harness/settle/harness/internal/catalog"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/trace"
 )
@@ -100,7 +100,7 @@ func (s *stream) failed(status *statusError, failing time.Duration) {
 	switch {
 	case status.code == http.StatusGone:
 		if time.Since(s.redefined) > redefineWindow && !s.relist {
-			s.watcher.tape.Append(trace.Event{Gap: &trace.Gap{Resource: name, Reason: "the watch expired"}})
+			s.watcher.Tape.Append(trace.Event{Gap: &trace.Gap{Resource: name, Reason: "the watch expired"}})
 		}
 		s.relist = true
 	case s.excused:
@@ -113,10 +113,10 @@ func (s *stream) failed(status *statusError, failing time.Duration) {
 			why = ": " + status.message
 		}
 		s.excused, s.forbidden = true, true
-		s.watcher.tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: name + why}})
+		s.watcher.Tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: name + why}})
 	case failing > giveUpAfter && status.code != http.StatusTooManyRequests:
 		s.excused, s.relist, s.gap = true, true, &trace.Gap{Resource: name, Reason: status.Error()}
-		s.watcher.tape.Append(trace.Event{Gap: s.gap})
+		s.watcher.Tape.Append(trace.Event{Gap: s.gap})
 	}
 }
 
@@ -139,9 +139,9 @@ func (s *stream) get(ctx context.Context, query url.Values) (io.ReadCloser, erro
 	s.mu.Lock()
 	resource := s.resource
 	s.mu.Unlock()
-	target := s.watcher.server.JoinPath("apis", resource.Group, resource.Version)
+	target := s.watcher.Server.JoinPath("apis", resource.Group, resource.Version)
 	if resource.Group == "" {
-		target = s.watcher.server.JoinPath("api", resource.Version)
+		target = s.watcher.Server.JoinPath("api", resource.Version)
 	}
 	if s.namespace != "" {
 		target = target.JoinPath("namespaces", s.namespace)
@@ -288,14 +288,4 @@ func (s *stream) isForbidden() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.forbidden
-}
-
-// latest returns the resourceVersion of the object as last seen, or 0, and whether it was terminating.
-func (s *stream) latest(ref trace.Ref) (version uint64, terminating bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if o := s.objects[ref]; o != nil {
-		return o.version, o.Terminating
-	}
-	return 0, false
 }

@@ -1,4 +1,4 @@
-package record
+package watch
 
 import (
 	"strings"
@@ -62,7 +62,7 @@ func ownsAny(set gjson.Result, fields []trace.Field) bool {
 		if tried++; tried > enough {
 			break
 		}
-		if owns(set, Segments(strings.TrimSuffix(f.Path, trace.OrderSuffix))) {
+		if owns(set, f.Path.WithoutOrder().Segments()) {
 			return true
 		}
 	}

@@ -1,30 +1,30 @@
-package record
+package content
 
 import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
 var configRef = trace.Ref{Kind: "ConfigMap", Namespace: "ns", Name: "a"}
 
 func changes(ref trace.Ref, before, after string) []trace.Field {
-	secrets := NewSecrets()
-	return diff(flatten(ref, gjson.Parse(before), secrets), flatten(ref, gjson.Parse(after), secrets))
+	secrets := record.NewSecrets()
+	return Diff(Of(ref, gjson.Parse(before), secrets), Of(ref, gjson.Parse(after), secrets))
 }
 
 // fold applies fields to content, orders apart.
-func fold(content map[string]string, fields []trace.Field) map[string]string {
+func fold(content map[trace.Path]string, fields []trace.Field) map[trace.Path]string {
 	for _, f := range fields {
-		if content[f.Path] = f.To; f.To == "" || strings.HasSuffix(f.Path, trace.OrderSuffix) {
+		if content[f.Path] = f.To; f.To == "" || f.Path.IsOrder() {
 			delete(content, f.Path)
 		}
 	}
@@ -45,7 +45,7 @@ var _ = Describe("Content", func() {
 		func(before, after string, paths ...string) {
 			got := []string{}
 			for _, f := range changes(configRef, before, after) {
-				got = append(got, f.Path)
+				got = append(got, string(f.Path))
 			}
 			Expect(got).To(ConsistOf(paths))
 		},
@@ -62,46 +62,22 @@ var _ = Describe("Content", func() {
 	It("holds a CRD's schema as one leaf, and counts the topmost differences in it", func() {
 		const crd = `{"spec":{"versions":[{"name":"v1","schema":{"properties":%s}}]}}`
 		Expect(changes(trace.CRD("a"), fmt.Sprintf(crd, `{"a":{"type":"string"}}`), fmt.Sprintf(crd, `{"b":{"type":"string","x":1}}`))).To(ConsistOf(And(
-			HaveField("Path", "spec.versions[v1].schema"), HaveField("Differing", 2), HaveField("Inside", ContainElement(HaveField("Path", "properties.b"))),
+			HaveField("Path", trace.Path("spec.versions[v1].schema")), HaveField("Differing", 2), HaveField("Inside", ContainElement(HaveField("Path", trace.Path("properties.b")))),
 		)))
 	})
 
 	It("is what folding the diffs gives", func() {
 		rapid.Check(GinkgoT(), func(t *rapid.T) {
-			g, secrets, content := NewWithT(t), NewSecrets(), map[string]string{}
-			var before []leaf
+			g, secrets, content := NewWithT(t), record.NewSecrets(), map[trace.Path]string{}
+			var before Content
 			for _, spec := range rapid.SliceOfN(anyJSON(3), 1, 4).Draw(t, "versions") {
 				object, err := json.Marshal(map[string]any{"spec": spec})
 				g.Expect(err).NotTo(HaveOccurred())
-				after := flatten(configRef, gjson.ParseBytes(object), secrets)
-				g.Expect(fold(content, diff(before, after))).To(Equal(fold(map[string]string{}, Fields(configRef, object, secrets))))
-				g.Expect(diff(after, after)).To(BeEmpty())
+				after := Of(configRef, gjson.ParseBytes(object), secrets)
+				g.Expect(fold(content, Diff(before, after))).To(Equal(fold(map[trace.Path]string{}, Fields(configRef, object, secrets))))
+				g.Expect(Diff(after, after)).To(BeEmpty())
 				before = after
 			}
 		})
 	})
 })
-
-const pod = `{"metadata":{"labels":{"a.io/b":"c"}},"spec":{"containers":[{"name":"m","args":["x","y"]}],"none":null,"*":1}}`
-
-var _ = DescribeTable("Lookup",
-	func(path, want string) { Expect(Lookup([]byte(pod), path)).To(Equal(want)) },
-	Entry("a key with dots", "metadata.labels[a.io/b]", `"c"`),
-	Entry("by name, then by index", "spec.containers[m].args[1]", `"y"`),
-	Entry("an index out of range", "spec.containers[1]", ""),
-	Entry("a negative index", "spec.containers[-1]", ""),
-	Entry("no wildcard", "spec.cont*", ""),
-	Entry("a star as a key", "spec.*", "1"),
-	Entry("a null", "spec.none", ""),
-)
-
-func FuzzLookup(f *testing.F) {
-	for _, path := range []string{"spec.containers[m].args[0]", "[", "a..b[]]", "@this", "spec.#"} {
-		f.Add(path)
-	}
-	f.Fuzz(func(t *testing.T, path string) {
-		if value := Lookup([]byte(pod), path); !strings.Contains(pod, value) {
-			t.Fatalf("%q gives %s, which is no part of the object", path, value)
-		}
-	})
-}

@@ -1,6 +1,8 @@
-package record
+// Package content turns the JSON of an object into the fields that a trace holds.
+package content
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,32 +11,35 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-const (
-	// maxValue is the length beyond which a value is cut and given a digest.
-	maxValue = 240
-	// ellipsis follows the part of a long value that is kept.
-	ellipsis = "… "
-)
+// Content is an object's fields, sorted by path.
+type Content []leaf
+
+// Has reports whether there is a field at the path.
+func (c Content) Has(path trace.Path) bool {
+	return slices.ContainsFunc(c, func(l leaf) bool { return l.path == path })
+}
 
 // leaf is one field of an object.
 type leaf struct {
-	path, value string
+	path  trace.Path
+	value string
 	// schema is the JSON of a CRD's schema, whose value is only a digest.
 	schema string
 }
 
 // flattener turns the JSON of an object into leaves.
 type flattener struct {
-	secrets *Secrets
+	secrets *record.Secrets
 	ref     trace.Ref
 	leaves  []leaf
 }
 
-// flatten returns an object's content, sorted by path. Identity and bookkeeping are left out.
-func flatten(ref trace.Ref, object gjson.Result, secrets *Secrets) []leaf {
+// Of returns an object's content. Identity and bookkeeping are left out.
+func Of(ref trace.Ref, object gjson.Result, secrets *record.Secrets) Content {
 	f := flattener{secrets: secrets, ref: ref}
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -42,7 +47,7 @@ func flatten(ref trace.Ref, object gjson.Result, secrets *Secrets) []leaf {
 		case "metadata":
 			f.metadata(value)
 		default:
-			f.walk(strings.Clone(key.Str), value)
+			f.walk(trace.Path(strings.Clone(key.Str)), value)
 		}
 		return true
 	})
@@ -50,7 +55,7 @@ func flatten(ref trace.Ref, object gjson.Result, secrets *Secrets) []leaf {
 }
 
 func (f *flattener) sorted() []leaf {
-	slices.SortFunc(f.leaves, func(a, b leaf) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(f.leaves, func(a, b leaf) int { return cmp.Compare(a.path, b.path) })
 	return slices.Clip(f.leaves)
 }
 
@@ -60,32 +65,25 @@ func (f *flattener) metadata(metadata gjson.Result) {
 		case "name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink":
 		case "ownerReferences":
 			for _, owner := range value.Array() {
-				path := "metadata.ownerReferences[" + owner.Get("kind").Str + "/" + owner.Get("name").Str + "].controller"
+				path := trace.Path("metadata.ownerReferences").Item(owner.Get("kind").Str + "/" + owner.Get("name").Str).Child("controller")
 				f.add(path, fmt.Sprint(owner.Get("controller").Bool()))
 			}
 		default:
-			f.walk("metadata."+key.Str, value)
+			f.walk(trace.Path("metadata").Child(key.Str), value)
 		}
 		return true
 	})
 }
 
-func child(path, key string) string {
-	if key == "" || strings.ContainsAny(key, "./[] ") {
-		return path + "[" + key + "]"
-	}
-	return path + "." + key
-}
-
-func (f *flattener) walk(path string, value gjson.Result) {
+func (f *flattener) walk(path trace.Path, value gjson.Result) {
 	switch {
-	case f.ref.IsCRD() && strings.HasPrefix(path, "spec.versions[") && strings.HasSuffix(path, "].schema"):
+	case f.ref.IsCRD() && path.Under("spec.versions") && strings.HasSuffix(string(path), "].schema"):
 		digest := fmt.Sprintf(`"schema %016x"`, xxhash.Sum64String(value.Raw))
 		f.leaves = append(f.leaves, leaf{path: path, value: digest, schema: strings.Clone(value.Raw)})
 	case value.IsObject():
 		before := len(f.leaves)
 		value.ForEach(func(key, member gjson.Result) bool {
-			f.walk(child(path, key.Str), member)
+			f.walk(path.Child(key.Str), member)
 			return true
 		})
 		if len(f.leaves) == before && path != "status" {
@@ -100,19 +98,19 @@ func (f *flattener) walk(path string, value gjson.Result) {
 
 // list gives each item a path of its own if the items have names, and is one leaf otherwise.
 // Either way the order is a leaf apart, so that a mere reordering shows as such.
-func (f *flattener) list(path string, items []gjson.Result) {
+func (f *flattener) list(path trace.Path, items []gjson.Result) {
 	names := itemNames(items)
 	named := names != nil
 	for i, item := range items {
 		if named {
-			f.walk(path+"["+names[i]+"]", item)
+			f.walk(path.Item(names[i]), item)
 		} else {
 			names = append(names, item.Raw)
 		}
 	}
 	if len(items) > 1 {
-		order := f.secrets.digest(strings.Join(names, ","))
-		f.leaves = append(f.leaves, leaf{path: path + trace.OrderSuffix, value: `"` + order + `"`})
+		order := f.secrets.Digest(strings.Join(names, ","))
+		f.leaves = append(f.leaves, leaf{path: path.Order(), value: `"` + order + `"`})
 	}
 	if !named {
 		slices.Sort(names)
@@ -120,14 +118,11 @@ func (f *flattener) list(path string, items []gjson.Result) {
 	}
 }
 
-// itemKeys are the members that identify the items of a list, by preference.
-var itemKeys = []string{"name", "type", "mountPath"}
-
 func itemNames(items []gjson.Result) []string {
 	if len(items) == 0 || !items[0].IsObject() {
 		return nil
 	}
-	for _, key := range itemKeys {
+	for _, key := range trace.ItemKeys() {
 		names, seen := make([]string, 0, len(items)), make(map[string]bool, len(items))
 		for _, item := range items {
 			name := item.Get(key).Str
@@ -143,11 +138,11 @@ func itemNames(items []gjson.Result) []string {
 	return nil
 }
 
-func (f *flattener) add(path, value string) {
+func (f *flattener) add(path trace.Path, value string) {
 	switch {
-	case Confidential(f.ref, path, value):
+	case record.Confidential(f.ref, path, value):
 		value = `"` + f.secrets.Mask(value) + `"`
-	case len(value) > maxValue:
+	case len(value) > trace.MaxValue:
 		value = shorten(f.secrets.Scrub(value), xxhash.Sum64String(value))
 	default:
 		value = strings.Clone(value)
@@ -156,7 +151,7 @@ func (f *flattener) add(path, value string) {
 }
 
 func shorten(value string, digest uint64) string {
-	cut := min(len(value), maxValue/2)
+	cut := min(len(value), trace.MaxValue/2)
 	for cut < len(value) && !utf8.RuneStart(value[cut]) {
 		cut--
 	}
@@ -165,7 +160,7 @@ func shorten(value string, digest uint64) string {
 		head = strings.TrimRight(head[:i], `\`)
 	}
 	if value[0] == '"' {
-		return fmt.Sprintf(`%s%s%012x"`, head, ellipsis, digest>>16)
+		return fmt.Sprintf(`%s%s%012x"`, head, trace.Ellipsis, digest>>16)
 	}
-	return fmt.Sprintf("%s%s%012x", head, ellipsis, digest>>16)
+	return fmt.Sprintf("%s%s%012x", head, trace.Ellipsis, digest>>16)
 }

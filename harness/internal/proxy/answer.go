@@ -1,0 +1,59 @@
+package proxy
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// answer is what settle needs to know of the API server's reply to a write.
+type answer struct {
+	name, uid   string
+	version     uint64
+	terminating bool
+	// status is set if the reply is one.
+	status metav1.Status
+}
+
+func parseAnswer(body []byte) answer {
+	if encoded, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00")); isProtobuf {
+		return parseProtobuf(encoded)
+	}
+	if gjson.GetBytes(body, "kind").Str == "Status" {
+		var status metav1.Status
+		_ = json.Unmarshal(body, &status) // What cannot be read stays empty.
+		return statusAnswer(status)
+	}
+	metadata := gjson.GetBytes(body, "metadata")
+	return answer{
+		name: strings.Clone(metadata.Get("name").Str), uid: strings.Clone(metadata.Get("uid").Str),
+		version: metadata.Get("resourceVersion").Uint(), terminating: metadata.Get("deletionTimestamp").Exists(),
+	}
+}
+
+func statusAnswer(status metav1.Status) answer {
+	details := cmp.Or(status.Details, &metav1.StatusDetails{})
+	return answer{name: details.Name, uid: string(details.UID), status: status}
+}
+
+// parseProtobuf relies on metadata being the first field of every object. What it cannot read
+// gives an empty answer, which counts as a change.
+func parseProtobuf(encoded []byte) answer {
+	var envelope runtime.Unknown
+	_ = envelope.Unmarshal(encoded)
+	if envelope.Kind == "Status" {
+		var status metav1.Status
+		_ = status.Unmarshal(envelope.Raw)
+		return statusAnswer(status)
+	}
+	var object metav1.PartialObjectMetadata
+	_ = object.Unmarshal(envelope.Raw)
+	version, _ := strconv.ParseUint(object.ResourceVersion, 10, 64)
+	return answer{name: object.Name, uid: string(object.UID), version: version, terminating: object.DeletionTimestamp != nil}
+}

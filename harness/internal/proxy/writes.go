@@ -1,0 +1,144 @@
+package proxy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/settle-harness/settle/harness/internal/watch"
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
+	routine := r.Object.Routine()
+	if !routine {
+		defer t.begin()()
+	}
+	if err := t.prepare(r); err != nil {
+		return nil, err
+	}
+	before, followed := t.watcher.Latest(r.Resource, r.Object)
+	answered := t.watcher.Claim(r.Resource, r.Object)
+	response, body, err := exchange(r, next)
+	after := parseAnswer(body)
+	if r.Object.Name == "" && r.Verb == "create" {
+		r.Object.Name = after.name
+	}
+	answered(r.Object.Name)
+	if err != nil {
+		return nil, err
+	}
+
+	outcome := t.outcome(r, response.StatusCode, before, after)
+	switch {
+	case outcome != trace.Changed || !followed:
+	case r.Verb == "deletecollection":
+		// The answer is a list, whose resourceVersion is the store's and no event's.
+		if items := gjson.GetBytes(body, "items"); items.Exists() && len(items.Array()) == 0 {
+			outcome = trace.NoOp
+		}
+	case r.Verb == "delete":
+		t.watcher.Expect(r.Resource, r.Object, 0, after.uid)
+	default:
+		t.watcher.Expect(r.Resource, r.Object, after.version, "")
+	}
+	if r.byOperator() && (!routine || outcome == trace.Refused || r.Verb == "create") {
+		t.watcher.Tape.Queue(trace.Event{Request: describe(r, response.StatusCode, outcome, after)})
+	}
+	return response, nil
+}
+
+// prepare replaces the HTTP request by the one to send, and learns the values of a Secret in it.
+func (t *Traffic) prepare(r *Request) error {
+	// The operator may be killed while the API server goes on with its write. Waiting for the
+	// answer keeps that write from landing unseen in the next scenario.
+	ctx := r.Context()
+	if r.byOperator() {
+		ctx = context.WithoutCancel(ctx)
+	}
+	r.Request = r.Clone(ctx)
+	r.Header.Del("Accept-Encoding")
+	// A small body that is in memory goes out in one packet with its headers.
+	small, secret := r.ContentLength > 0 && r.ContentLength < 4<<10, r.Body != nil && r.Object.Is("", "Secret")
+	if !small && !secret {
+		return nil
+	}
+	body, err := reread(&r.Body)
+	if secret {
+		t.watcher.Secrets.LearnSecret(body)
+	}
+	return err
+}
+
+// exchange returns the answer to a request together with its whole body.
+func exchange(r *Request, next Handler) (*http.Response, []byte, error) {
+	response, err := next(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	body, err := reread(&response.Body)
+	response.ContentLength = int64(len(body)) // The proxy would flush each piece of an answer of unknown length.
+	return response, body, err
+}
+
+// outcome classifies a write. The API server answers a write that changes nothing with the
+// resourceVersion that the object had, which either the watch or an earlier answer has shown.
+func (t *Traffic) outcome(r *Request, code int, before watch.Object, after answer) trace.Outcome {
+	deleting := r.Verb == "delete"
+	switch {
+	case deleting && code == http.StatusNotFound, after.status.Reason == metav1.StatusReasonAlreadyExists:
+		return trace.NoOp
+	case r.URL.Query().Has("dryRun"):
+		return trace.DryRun
+	case code >= http.StatusBadRequest:
+		return trace.Refused
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if code == http.StatusCreated {
+		t.created[after.uid] = true
+	}
+	repeated := after.version != 0 && (after.version == before.Version || after.version == t.answered[r.Object])
+	t.answered[r.Object] = after.version
+	if repeated && (deleting && before.Terminating || !deleting && !after.terminating) {
+		return trace.NoOp
+	}
+	return trace.Changed
+}
+
+// describe returns a write as the trace holds it.
+func describe(r *Request, code int, outcome trace.Outcome, after answer) *trace.Request {
+	agent, _, _ := strings.Cut(r.UserAgent(), "/")
+	described := &trace.Request{
+		Sequence: r.Sequence, Verb: r.Verb, Object: r.Object, Subresource: r.Subresource, Code: code, Outcome: outcome,
+		Manager: cmp.Or(r.URL.Query().Get("fieldManager"), agent),
+	}
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
+		described.Verb = "apply"
+	}
+	if outcome != trace.Refused {
+		return described
+	}
+	described.Reason, described.Message = string(after.status.Reason), after.status.Message
+	if details := after.status.Details; details != nil {
+		for _, cause := range details.Causes {
+			described.Causes = append(described.Causes, trace.Cause{Type: string(cause.Type), Field: trace.Path(cause.Field), Message: cause.Message})
+		}
+	}
+	return described
+}
+
+// reread returns all of a body and leaves it readable.
+func reread(body *io.ReadCloser) ([]byte, error) {
+	data, err := io.ReadAll(*body)
+	err = errors.Join(err, (*body).Close())
+	*body = io.NopCloser(bytes.NewReader(data))
+	return data, err
+}

@@ -1,0 +1,114 @@
+package trace
+
+import "slices"
+
+// Class is a kind of finding.
+type Class string
+
+// The classes of finding.
+const (
+	Fight           Class = "fight"
+	Churn           Class = "churn"
+	NotIdempotent   Class = "not-idempotent"
+	RecreateLoop    Class = "recreate-loop"
+	WriteStorm      Class = "write-storm"
+	RejectedWrite   Class = "rejected-write"
+	UnboundedGrowth Class = "unbounded-growth"
+	OverBudget      Class = "over-budget"
+	NotReady        Class = "not-ready"
+	OrderDependence Class = "order-dependence"
+	DataLoss        Class = "data-loss"
+	Leak            Class = "leak"
+	StuckDeletion   Class = "stuck-deletion"
+	BrokenCRD       Class = "broken-crd"
+	StaleDefault    Class = "stale-default"
+	UserValueLost   Class = "user-value-lost"
+)
+
+// Relation says how the values that a finding lists for one field belong together.
+type Relation int
+
+// The relations between values.
+const (
+	// Successive values came one after the other.
+	Successive Relation = iota
+	// Alternating values keep replacing each other.
+	Alternating
+	// PerRoute values are those that different routes ended with.
+	PerRoute
+	// ExpectedAndFound are the value that was asked for and the one that is there.
+	ExpectedAndFound
+)
+
+// ClassInfo is all that the verdict, the explorer and the reports know about a class.
+type ClassInfo struct {
+	Class Class
+	// Fix is the usual remedy.
+	Fix string
+	// ExplainedBy lists the classes that account for this one on the same object.
+	ExplainedBy []Class
+	// Assertion is the step that says that there is no such finding. Where it is empty, coming to rest is the check.
+	Assertion string
+	Values    Relation
+	// Lasting means that the cause goes on writing through the steps that follow.
+	Lasting bool
+	// NeedsDeadline means that the finding is certain only once the step's deadline has passed.
+	NeedsDeadline bool
+	// Failing means that the controllers it names are failing, not merely busy.
+	Failing bool
+}
+
+// ProbeAssertion is the step that forces a reconcile, and requires that nothing changes.
+const ProbeAssertion = "a forced reconcile changes nothing"
+
+var classes = []ClassInfo{
+	{Class: Fight, Assertion: ProbeAssertion, Values: Alternating, Lasting: true,
+		Fix: "give each field one owner, or have all writers apply one merged definition"},
+	{Class: Churn, Assertion: ProbeAssertion, Lasting: true,
+		Fix: "write only when the meaning changes: no timestamps, request ids or map order in what is stored"},
+	{Class: NotIdempotent, Assertion: ProbeAssertion, Lasting: true, ExplainedBy: []Class{OrderDependence, Fight, Churn, RecreateLoop},
+		Fix: "compute the same object on every reconcile, and keep generated values once they exist"},
+	{Class: RecreateLoop, Assertion: ProbeAssertion, Lasting: true,
+		Fix: "compare with what the API server stores, update in place, and do nothing for an owner being deleted"},
+	{Class: WriteStorm, Assertion: ProbeAssertion, Lasting: true,
+		Fix: "compare with the defaulted form before writing, and requeue only for a reason"},
+	{Class: RejectedWrite, Assertion: "no write was rejected", Lasting: true, Failing: true,
+		Fix: "correct the object or the permission; a retry will be refused in the same way"},
+	{Class: UnboundedGrowth, Assertion: ProbeAssertion, Lasting: true, NeedsDeadline: true,
+		Fix: "give children fixed names, or look for the existing one before creating another"},
+	{Class: OverBudget, Assertion: ProbeAssertion, ExplainedBy: []Class{Fight, Churn, RecreateLoop},
+		Fix: "make fewer, fuller writes, or raise the bound if this much is intended"},
+	{Class: NotReady, Lasting: true, NeedsDeadline: true, Failing: true,
+		Fix: "read the operator's log for the error that it keeps meeting"},
+	{Class: OrderDependence, Values: PerRoute,
+		Fix: "derive the object from the set of installed components, not from who came first or last"},
+	{Class: DataLoss, Values: ExpectedAndFound,
+		Fix: "never delete or narrow a CRD that holds users' objects, and leave what is unmanaged alone"},
+	{Class: Leak, Assertion: "nothing has leaked",
+		Fix: "set an owner reference of matching scope, or delete the object on uninstall"},
+	{Class: StuckDeletion, Assertion: "nothing is stuck terminating", NeedsDeadline: true,
+		Fix: "let the finalizer finish when what it needs is gone or never came up"},
+	{Class: BrokenCRD, Assertion: "every CRD version can be read",
+		Fix: "serve the conversion webhook that the CRD names, and keep every stored version"},
+	{Class: StaleDefault, Values: ExpectedAndFound,
+		Fix: "compute defaults on each reconcile instead of storing them in the spec"},
+	{Class: UserValueLost, Values: ExpectedAndFound,
+		Fix: "remove a value only when it is known to be a default, and patch only your own fields"},
+}
+
+// Classes returns every class of finding.
+func Classes() []Class {
+	all := make([]Class, len(classes))
+	for i, info := range classes {
+		all[i] = info.Class
+	}
+	return all
+}
+
+// Info returns the class's row of the table, which is empty for a class of a later release.
+func (c Class) Info() ClassInfo {
+	if i := slices.IndexFunc(classes, func(info ClassInfo) bool { return info.Class == c }); i >= 0 {
+		return classes[i]
+	}
+	return ClassInfo{Class: c}
+}

@@ -1,0 +1,90 @@
+package trace
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Path names a field of an object, as in spec.containers[main].image or metadata.labels[a.io/b].
+type Path string
+
+// orderSuffix ends the path of the pseudo-field that changes when a list is only reordered.
+const orderSuffix = " (order)"
+
+// ItemKeys returns the members that identify the items of a list, in order of preference.
+func ItemKeys() []string { return []string{"name", "type", "mountPath"} }
+
+// Child returns the path of a map's member. The zero Path is the object itself.
+func (p Path) Child(key string) Path {
+	switch {
+	case key == "" || strings.ContainsAny(key, "./[] "):
+		return p.Item(key)
+	case p == "":
+		return Path(strings.Clone(key))
+	}
+	return p + "." + Path(key)
+}
+
+// Item returns the path of a list's item.
+func (p Path) Item(name string) Path { return p + "[" + Path(name) + "]" }
+
+// Order returns the path of the pseudo-field that holds the order of the list at p.
+func (p Path) Order() Path { return p + orderSuffix }
+
+// IsOrder reports whether p was made by [Path.Order].
+func (p Path) IsOrder() bool { return strings.HasSuffix(string(p), orderSuffix) }
+
+// WithoutOrder undoes [Path.Order], and returns any other path as it is.
+func (p Path) WithoutOrder() Path { return Path(strings.TrimSuffix(string(p), orderSuffix)) }
+
+// Under reports whether p is parent or lies below it.
+func (p Path) Under(parent Path) bool {
+	rest, ok := strings.CutPrefix(string(p), string(parent))
+	return ok && (rest == "" || strings.ContainsRune(".[ ", rune(rest[0])))
+}
+
+// Segments returns the keys and item names along the path.
+func (p Path) Segments() (segments []string) {
+	for path := string(p); path != ""; {
+		var segment string
+		if rest, bracketed := strings.CutPrefix(path, "["); bracketed {
+			segment, path, _ = strings.Cut(rest, "]")
+		} else if end := strings.IndexAny(path, ".["); end >= 0 {
+			segment, path = path[:end], path[end:]
+		} else {
+			segment, path = path, ""
+		}
+		segments, path = append(segments, segment), strings.TrimPrefix(path, ".")
+	}
+	return segments
+}
+
+// Lookup returns the JSON at the path in an object, or "" if there is none. A list's item is
+// chosen by one of [ItemKeys], or else by its index.
+func (p Path) Lookup(object []byte) string {
+	value := gjson.ParseBytes(object)
+	for _, segment := range p.Segments() {
+		if !value.IsArray() {
+			value = value.Get(gjson.Escape(segment))
+			continue
+		}
+		items := value.Array()
+		i := slices.IndexFunc(items, func(item gjson.Result) bool {
+			return slices.ContainsFunc(ItemKeys(), func(key string) bool { return item.Get(key).Str == segment })
+		})
+		if index, err := strconv.Atoi(segment); i < 0 && err == nil {
+			i = index
+		}
+		if i < 0 || i >= len(items) {
+			return ""
+		}
+		value = items[i]
+	}
+	if value.Type == gjson.Null {
+		return ""
+	}
+	return value.Raw
+}
