@@ -23,7 +23,13 @@ import (
 //     order of their names. Hidden files and subfolders are left out, and a
 //     folder with no such file is an error.
 func Load(paths ...string) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
+	entries, err := LoadEntries(paths...)
+	return objectsOf(entries), err
+}
+
+// LoadEntries is [Load], and also tells where each object was written.
+func LoadEntries(paths ...string) ([]Entry, error) {
+	var objects []Entry
 	for _, path := range paths {
 		loaded, err := load(path)
 		if err != nil {
@@ -34,7 +40,7 @@ func Load(paths ...string) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-func load(path string) ([]*unstructured.Unstructured, error) {
+func load(path string) ([]Entry, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -48,10 +54,10 @@ func load(path string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return parse(path, data)
 }
 
-func loadFolder(dir string) ([]*unstructured.Unstructured, error) {
+func loadFolder(dir string) ([]Entry, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -70,7 +76,7 @@ func loadFolder(dir string) ([]*unstructured.Unstructured, error) {
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%s: no kustomization and no .yaml, .yml or .json file in this folder", dir)
 	}
-	return Load(files...)
+	return LoadEntries(files...)
 }
 
 func isKustomization(name string) bool {
@@ -80,7 +86,7 @@ func isKustomization(name string) bool {
 // kustomizeLock serialises builds, because kustomize keeps its schema in package variables.
 var kustomizeLock sync.Mutex
 
-func kustomize(dir string) ([]*unstructured.Unstructured, error) {
+func kustomize(dir string) ([]Entry, error) {
 	kustomizeLock.Lock()
 	defer kustomizeLock.Unlock()
 
@@ -89,17 +95,19 @@ func kustomize(dir string) ([]*unstructured.Unstructured, error) {
 	if err = cmp.Or(disk.refusal, err); err != nil {
 		return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
 	}
-	var objects []*unstructured.Unstructured
+	var objects []Entry
 	for _, resource := range resources.Resources() {
 		data, err := resource.MarshalJSON()
 		if err != nil {
 			return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
 		}
-		parsed, err := Parse(fmt.Sprintf("%s (%s)", dir, resource.CurId()), data)
+		parsed, err := parse(fmt.Sprintf("%s (%s)", dir, resource.CurId()), data)
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, parsed...)
+		for _, entry := range parsed {
+			objects = append(objects, Entry{Object: entry.Object, Origin: Origin{Path: dir, ID: idOf(entry.Object)}})
+		}
 	}
 	return objects, nil
 }

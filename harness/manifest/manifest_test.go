@@ -157,6 +157,8 @@ var _ = Describe("Load", func() {
 			"overlay/kustomization.yaml": "resources: [../base]\nnamePrefix: my-",
 		})
 		Expect(names(manifest.Load(filepath.Join(dir, "overlay")))).To(Equal([]string{"my-a"}))
+		entries, _ := manifest.LoadEntries(filepath.Join(dir, "overlay"))
+		Expect(entries[0].Origin.String()).To(Equal(filepath.Join(dir, "overlay") + " (ConfigMap/my-a)"))
 	})
 
 	DescribeTable("holds a kustomization to the limits",

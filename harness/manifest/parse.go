@@ -18,6 +18,11 @@ import (
 // Parse decodes a stream of YAML documents, or JSON, into objects. It skips
 // empty documents and replaces a List by its items. Name is used in errors.
 func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
+	entries, err := parse(name, data)
+	return objectsOf(entries), err
+}
+
+func parse(name string, data []byte) ([]Entry, error) {
 	if len(data) > MaxFileSize {
 		return nil, tooLarge(name)
 	}
@@ -52,7 +57,7 @@ type parser struct {
 	aliasBudget int
 	// inlinePatches means that a string may be YAML itself, as in a kustomization.
 	inlinePatches bool
-	objects       []*unstructured.Unstructured
+	objects       []Entry
 }
 
 func (p *parser) errorAt(node *yaml.Node, format string, args ...any) error {
@@ -91,7 +96,7 @@ func (p *parser) add(node *yaml.Node, value any) error {
 	case object.GetName() == "" && object.GetGenerateName() == "":
 		return p.errorAt(node, "metadata.name is missing or is not a string")
 	}
-	p.objects = append(p.objects, object)
+	p.objects = append(p.objects, Entry{Object: object, Origin: Origin{Path: p.name, Line: node.Line}})
 	return nil
 }
 

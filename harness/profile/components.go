@@ -43,6 +43,7 @@ func (r resolver) components(specs map[string]componentSpec, setup []Object) []C
 func (r resolver) component(at field, name string, spec componentSpec, setup []Object) Component {
 	component := Component{
 		Name:        name,
+		Origin:      r.origin(at),
 		Install:     spec.Install,
 		Uninstall:   spec.Uninstall,
 		Unmanaged:   spec.Unmanaged,

@@ -64,13 +64,22 @@ func (s *source) has(at field) bool {
 	return written
 }
 
-// failf records a mistake at the line of a field or, if it was left out, of what should hold it.
-func (s *source) failf(at field, format string, args ...any) {
-	written := at
-	for written != "" && !s.has(written) {
-		written = written.parent()
+// line returns the line of a field or, if it was left out, of what should hold it.
+func (s *source) line(at field) int {
+	for at != "" && !s.has(at) {
+		at = at.parent()
 	}
-	s.failAtf(s.positions[written].line, at, format, args...)
+	return s.positions[at].line
+}
+
+// origin returns "file:line: field".
+func (s *source) origin(at field) string {
+	return fmt.Sprintf("%s:%d: %s", s.file, s.line(at), at)
+}
+
+// failf records a mistake at a field.
+func (s *source) failf(at field, format string, args ...any) {
+	s.failAtf(s.line(at), at, format, args...)
 }
 
 func (s *source) failAtf(line int, at field, format string, args ...any) {

@@ -35,8 +35,8 @@ func Load(path string, vars map[string]string) (*Profile, error) {
 		return nil, err
 	}
 
-	r := resolver{source: src, dir: filepath.Dir(absolute)}
-	profile := &Profile{Path: absolute, Dir: r.dir, Setup: r.setup(doc.Setup)}
+	r := resolver{source: src, dir: filepath.Dir(absolute), origins: map[Object]string{}}
+	profile := &Profile{Path: absolute, Dir: r.dir, Setup: r.setup(doc.Setup), origins: r.origins}
 	// What follows refers to the setup, and would only echo its mistakes.
 	if err := src.err(); err != nil {
 		return nil, err
@@ -64,7 +64,8 @@ func parse(name string, data []byte, vars map[string]string) (*source, *document
 // resolver turns a document into a Profile.
 type resolver struct {
 	*source
-	dir string
+	dir     string
+	origins map[Object]string
 }
 
 // locate returns the absolute form of a path in the profile, if it exists.
@@ -94,15 +95,21 @@ func (r resolver) objects(at field, paths list, kinds ...string) []Object {
 	var all []Object
 	before := len(r.mistakes)
 	for i, path := range paths {
-		path, ok := r.locate(at.item(i), path)
+		absolute, ok := r.locate(at.item(i), path)
 		if !ok {
 			continue
 		}
-		objects, err := manifest.Load(path)
+		entries, err := manifest.LoadEntries(absolute)
 		if err != nil {
 			r.failf(at.item(i), "%w", err)
 		}
-		all = append(all, objects...)
+		for _, entry := range entries {
+			if !filepath.IsAbs(path) {
+				entry.Origin.Path = r.asTyped(entry.Origin.Path)
+			}
+			r.origins[entry.Object] = entry.Origin.String()
+			all = append(all, entry.Object)
+		}
 	}
 	wanted := "object"
 	if kinds != nil {
@@ -112,6 +119,15 @@ func (r resolver) objects(at field, paths list, kinds ...string) []Object {
 		r.failf(at, "found no %s in %s", wanted, strings.Join(paths, ", "))
 	}
 	return all
+}
+
+// asTyped spells an absolute path the way that the profile's own path was given.
+func (r resolver) asTyped(absolute string) string {
+	relative, err := filepath.Rel(r.dir, absolute)
+	if err != nil {
+		return absolute
+	}
+	return filepath.Join(filepath.Dir(r.file), relative)
 }
 
 func ofKind(objects []Object, kinds ...string) []Object {

@@ -100,6 +100,13 @@ var _ = Describe("A full profile", func() {
 		Expect(cache.Target).To(Equal(Target{"example.com/v1", "Cache", "caches", "small"}))
 	})
 
+	It("tells where each component and object was written", func() {
+		cache, _ := profile.Component("cache")
+		Expect(cache.Origin).To(MatchRegexp(`^testdata/settle.yaml:\d+: components.cache$`))
+		Expect(profile.Origin(cache.Manifest[0])).To(Equal("testdata/cache.yaml:1"))
+		Expect(profile.Origin(profile.Setup.CRDs[1])).To(MatchRegexp(`^testdata/settle.yaml:\d+: setup.stubCRDs$`))
+	})
+
 	It("reads bounds and accepted findings", func() {
 		Expect(profile.Bounds).To(Equal(trace.Bounds{SettleWithin: 2 * time.Minute, QuietFor: 10 * time.Second, MaxChanges: 9, MaxNoOpRate: 0.5}))
 		Expect(profile.Accept).To(Equal([]trace.Accept{{

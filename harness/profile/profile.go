@@ -6,6 +6,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +31,15 @@ type Profile struct {
 	Components []Component
 	Bounds     trace.Bounds
 	Accept     []trace.Accept
+
+	origins map[Object]string
+}
+
+// Origin returns where an object of the profile was written: "file:line", or the folder of a
+// kustomization and the object's name. It takes the profile's own object, not a copy. For any
+// other object it returns the profile's path.
+func (p *Profile) Origin(object Object) string {
+	return cmp.Or(p.origins[object], p.Path)
 }
 
 // Component returns the component of that name.
@@ -131,6 +141,8 @@ type Target struct {
 // patching Target or by creating and deleting Manifest.
 type Component struct {
 	Name string
+	// Origin is where the component was written, such as "settle.yaml:12: components.cache".
+	Origin string
 	// Target is the object that the patches change and Ready inspects.
 	Target Target
 	// Install, Uninstall and Unmanaged are JSON merge patches, or nil.

@@ -67,6 +67,7 @@ func (r resolver) stubs(specs []stubSpec, defined []Object) []Object {
 	stubs := make([]Object, len(kinds))
 	for i, spec := range kinds {
 		stubs[i] = stub(spec, versions[spec])
+		r.origins[stubs[i]] = r.origin("setup.stubCRDs")
 	}
 	return stubs
 }
