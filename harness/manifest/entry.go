@@ -11,6 +11,9 @@ import (
 type Entry struct {
 	Object *unstructured.Unstructured
 	Origin Origin
+	// SavedStatus is the status that the object had in the cluster that it was saved from, if any.
+	// Object does not hold it.
+	SavedStatus map[string]any
 }
 
 // Origin is a line of a file, or an object in the output of a kustomization.

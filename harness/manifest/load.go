@@ -29,15 +29,11 @@ func Load(paths ...string) ([]*unstructured.Unstructured, error) {
 
 // LoadEntries is [Load], and also tells where each object was written.
 func LoadEntries(paths ...string) ([]Entry, error) {
-	var objects []Entry
-	for _, path := range paths {
-		loaded, err := load(path)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, loaded...)
+	loaded, err := mapConcurrently(paths, load)
+	if err != nil {
+		return nil, err
 	}
-	return objects, nil
+	return slices.Concat(loaded...), nil
 }
 
 func load(path string) ([]Entry, error) {
@@ -106,7 +102,8 @@ func kustomize(dir string) ([]Entry, error) {
 			return nil, err
 		}
 		for _, entry := range parsed {
-			objects = append(objects, Entry{Object: entry.Object, Origin: Origin{Path: dir, ID: idOf(entry.Object)}})
+			entry.Origin = Origin{Path: dir, ID: idOf(entry.Object)}
+			objects = append(objects, entry)
 		}
 	}
 	return objects, nil

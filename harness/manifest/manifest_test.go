@@ -86,6 +86,16 @@ var _ = Describe("Parse", func() {
 		Expect(names(manifest.Parse("f", []byte(text)))).To(Equal([]string{"a", "b"}))
 	})
 
+	DescribeTable("finds each document", func(between string) {
+		Expect(names(manifest.Parse("f", []byte(configMap("a")+between+configMap("b"))))).To(Equal([]string{"a", "b"}))
+	},
+		Entry("after a marker with a comment", "--- # b\n"),
+		Entry("after an end marker and a directive", "...\n%YAML 1.1\n---\n"),
+		Entry("after a block that holds a marker", "text: |\n  ---\n  x\n---\n"),
+		Entry("after Windows' line ends", "x: 1\r\nz: 2\r\n---\r\n"),
+		Entry("after Unicode's line breaks", "x: \"1\u2028 2\u0085 3\u2029 4\"\n---\n"),
+	)
+
 	It("reads scalars and merge keys as kubectl does", func() {
 		objects, err := manifest.Parse("f", []byte(configMap("a")+
 			"base: &base {size: 1, ratio: 0.5}\nspec: {<<: *base, size: 2, day: 2024-01-01, flag: yes, word: 'yes', 80: http}\n"))
@@ -113,6 +123,11 @@ var _ = Describe("Parse", func() {
 		Entry("a scalar", "hunter2\n", `^f.yaml:1: expected an object`),
 		Entry("a wrong tag", "a: !!int hunter2\n", `^f.yaml:1: the value is not a valid !!int`),
 		Entry("a value that reads as an alias", "a: *hunter2\n", `^f.yaml:1: .*no such anchor`),
+		Entry("an endless number", configMap("a")+"a: .inf\n", `^f.yaml:4: a number must be finite`),
+		Entry("a key that is null", configMap("a")+"null: hunter2\n", `^f.yaml:4: a key must be a string`),
+		Entry("a merge of a value", configMap("a")+"<<: hunter2\n", `^f.yaml:4: << takes`),
+		Entry("another document's anchor", configMap("a")+"a: &a hunter2\n---\nb: *a\n", `^f.yaml:6: .*another document`),
+		Entry("two JSON objects in a row", "{\"a\": 1}\n{\"b\": \"hunter2\"}", `^f.yaml:\d+: invalid YAML`),
 		Entry("a tab", "a:\n\tb: hunter2\n", `^f.yaml:2: invalid YAML.*not tabs`),
 		Entry("a Markdown fence", "```yaml\na: hunter2\n```\n", `^f.yaml:1: .*remove the`),
 		Entry("a template", "a: {{ .Values.a }}\n", `^f.yaml:1: .*template`),

@@ -2,21 +2,28 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/settle-harness/settle/harness/internal/yamlerr"
 )
 
 // Parse decodes a stream of YAML documents, or JSON, into objects. It skips
-// empty documents and replaces a List by its items. Name is used in errors.
+// empty documents and replaces a List by its items. An object that was saved from a cluster
+// loses what the cluster added to it. Name is used in errors.
 func Parse(name string, data []byte) ([]*unstructured.Unstructured, error) {
 	entries, err := parse(name, data)
 	return objectsOf(entries), err
@@ -26,30 +33,97 @@ func parse(name string, data []byte) ([]Entry, error) {
 	if len(data) > MaxFileSize {
 		return nil, tooLarge(name)
 	}
+	data = jsonAsYAML(data)
 	parser := parser{name: name, aliasBudget: MaxAliasedBytes}
-	decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data)))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return parser.objects, nil
-		}
-		if err != nil {
-			return nil, syntaxError(name, data, err)
-		}
-		for _, root := range document.Content {
-			if err := parser.measure(root, 0, false); err != nil {
-				return nil, err
-			}
-			value, err := parser.value(root)
-			if err != nil {
-				return nil, err
-			}
-			if err := parser.add(root, value); err != nil {
-				return nil, err
-			}
+	documents, err := parser.split(data)
+	if err != nil {
+		return nil, err
+	}
+	values, err := mapConcurrently(documents, parser.decode)
+	if err != nil {
+		return nil, err
+	}
+	for i, value := range values {
+		if err := parser.add(documents[i].root, value); err != nil {
+			return nil, err
 		}
 	}
+	return cleanExports(parser.objects), nil
+}
+
+// document is one YAML document that is within the limits.
+type document struct {
+	root *yaml.Node
+	// text starts with the document, and goes on to the end of the file.
+	text []byte
+}
+
+// split checks the documents of a file, and expands no alias to do so.
+func (p *parser) split(data []byte) ([]document, error) {
+	var documents []document
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	text, line := data, 1
+	for {
+		var node yaml.Node
+		err := decoder.Decode(&node)
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		}
+		if err != nil {
+			return nil, syntaxError(p.name, data, err)
+		}
+		root := node.Content[0]
+		if err := p.measure(root, 0, false); err != nil {
+			return nil, err
+		}
+		if err := p.check(root); err != nil {
+			return nil, err
+		}
+		for ; line < node.Line; line++ {
+			text = afterLine(text)
+		}
+		documents = append(documents, document{root: root, text: text})
+	}
+}
+
+// afterLine drops the first line, which ends at any of YAML's line breaks.
+func afterLine(text []byte) []byte {
+	end := bytes.IndexAny(text, "\n\r\u0085\u2028\u2029")
+	if end < 0 {
+		return nil
+	}
+	if rest, ok := bytes.CutPrefix(text[end:], []byte("\r\n")); ok {
+		return rest
+	}
+	_, size := utf8.DecodeRune(text[end:])
+	return text[end+size:]
+}
+
+// decode reads a document as kubectl does.
+func (p *parser) decode(d document) (value any, err error) {
+	encoded, err := sigsyaml.YAMLToJSON(d.text)
+	if err == nil {
+		err = json.Unmarshal(encoded, &value)
+	}
+	if err != nil { // The library's error may quote a value.
+		return nil, p.errorAt(d.root, "Kubernetes cannot read this document: it has too many aliases, an alias of another document's anchor, or a key that is no string")
+	}
+	return value, nil
+}
+
+// mapConcurrently returns the results in the order of the inputs, or the first input's error that has one.
+func mapConcurrently[In, Out any](inputs []In, convert func(In) (Out, error)) ([]Out, error) {
+	results, errs := make([]Out, len(inputs)), make([]error, len(inputs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, input := range inputs {
+		group.Go(func() error {
+			results[i], errs[i] = convert(input)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return results, cmp.Or(errs...)
 }
 
 type parser struct {

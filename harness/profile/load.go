@@ -35,7 +35,7 @@ func Load(path string, vars map[string]string) (*Profile, error) {
 		return nil, err
 	}
 
-	r := resolver{source: src, dir: filepath.Dir(absolute), origins: map[Object]string{}}
+	r := resolver{source: src, dir: filepath.Dir(absolute), origins: map[Object]string{}, savedStatus: map[Object]map[string]any{}}
 	profile := &Profile{Path: absolute, Dir: r.dir, Setup: r.setup(doc.Setup), origins: r.origins}
 	// What follows refers to the setup, and would only echo its mistakes.
 	if err := src.err(); err != nil {
@@ -66,6 +66,8 @@ type resolver struct {
 	*source
 	dir     string
 	origins map[Object]string
+	// savedStatus holds the status that an object had in the cluster that it was saved from.
+	savedStatus map[Object]map[string]any
 }
 
 // locate returns the absolute form of a path in the profile, if it exists.
@@ -107,7 +109,7 @@ func (r resolver) objects(at field, paths list, kinds ...string) []Object {
 			if !filepath.IsAbs(path) {
 				entry.Origin.Path = r.asTyped(entry.Origin.Path)
 			}
-			r.origins[entry.Object] = entry.Origin.String()
+			r.origins[entry.Object], r.savedStatus[entry.Object] = entry.Origin.String(), entry.SavedStatus
 			all = append(all, entry.Object)
 		}
 	}

@@ -127,6 +127,15 @@ var _ = Describe("Load", func() {
 		Expect(profile.Components[1].Ready.String()).To(Equal("false"))
 	})
 
+	It("keeps the saved status of a setup object only where no controller could write one", func() {
+		profile := mustLoad(minimal+`setup: {objects: saved.yaml, stubCRDs: [{group: config.example.com, version: v1, kind: Ingress}]}
+components: {a: {manifest: saved.yaml, userObjects: saved.yaml}}`, nil)
+		withStatus := HaveField("Object", HaveKey("status"))
+		Expect(profile.Setup.Objects).To(HaveExactElements(withStatus, Not(withStatus)))
+		Expect(append(profile.Components[0].Manifest, profile.Components[0].UserObjects...)).To(HaveEach(Not(withStatus)))
+		Expect(profile.Setup.Objects).To(HaveEach(HaveField("GetUID()", BeEmpty())))
+	})
+
 	It("reads booleans in a patch as kubectl does", func() {
 		profile := mustLoad(minimal+"components: {a: {manifest: cache.yaml, unmanaged: {x: yes, z: 'no'}}}", nil)
 		Expect(profile.Components[0].Unmanaged).To(MatchJSON(`{"x":true,"z":"no"}`))

@@ -15,11 +15,18 @@ const crdKind = "CustomResourceDefinition"
 
 func (r resolver) setup(spec setupSpec) Setup {
 	crds := r.crds("setup.crds", spec.CRDs)
-	return Setup{
-		CRDs:          append(crds, r.stubs(spec.StubCRDs, crds)...),
-		Objects:       r.objects("setup.objects", spec.Objects),
-		StandInImages: spec.StandInImages,
+	stubs := r.stubs(spec.StubCRDs, crds)
+	objects := r.objects("setup.objects", spec.Objects)
+	for _, object := range objects {
+		// No controller of a stubbed kind runs, so nothing else could give the object its status.
+		stubbed := slices.ContainsFunc(spec.StubCRDs, func(stub stubSpec) bool {
+			return stub.Group == object.GroupVersionKind().Group && stub.Kind == object.GetKind()
+		})
+		if status := r.savedStatus[object]; stubbed && status != nil {
+			object.Object["status"] = status
+		}
 	}
+	return Setup{CRDs: append(crds, stubs...), Objects: objects, StandInImages: spec.StandInImages}
 }
 
 // crds loads CRDs, keeping one of each set of equal copies.
