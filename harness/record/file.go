@@ -1,75 +1,80 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io"
 
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// File stores a trace with the values of Secrets taken out. It is a reader for a [Tape].
+// File stores a trace with the credentials taken out. It is a reader for a [Tape].
 type File struct {
-	file    *os.File
-	writer  *trace.Writer
-	secrets *Secrets
-	// known is what [Secrets.Known] said when the file was created.
-	known int
-	err   error
+	journal journal
+	// writer is nil between two segments, each of which is a gzip stream.
+	writer *trace.Writer
 }
 
 // Create starts a trace file.
 func Create(path string, secrets *Secrets) (*File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	file, err := os.Create(path)
+	f := new(File)
+	err := f.journal.open(secrets, path, f)
 	if err != nil {
 		return nil, err
 	}
-	return &File{file: file, writer: trace.NewWriter(file), secrets: secrets, known: secrets.Known()}, nil
+	return f, nil
 }
 
 // Append writes an event. After a failure it does nothing; see [File.Err].
 func (f *File) Append(e *trace.Event) {
-	if f.err != nil {
-		return
-	}
-	if err := f.writer.Write(f.secrets.ScrubEvent(e)); err != nil {
-		f.err = fmt.Errorf("write the trace: %w", err)
-	}
+	f.journal.add(func(c scrubber) error { return f.write(cleanWith(c, e)) })
 }
 
 // Err returns the first failure to write.
-func (f *File) Err() error { return f.err }
+func (f *File) Err() error { return traceError(f.journal.failure()) }
 
-// Close finishes the file. A value may have been copied somewhere before it was seen in a Secret,
-// so if any was learned along the way the whole trace is scrubbed once more.
-func (f *File) Close() error {
-	if err := f.finish(); err != nil || f.known == f.secrets.Known() {
-		return err
+// Close finishes the file.
+func (f *File) Close() error { return traceError(f.journal.close()) }
+
+func traceError(err error) error {
+	if err != nil {
+		return fmt.Errorf("write the trace: %w", err)
 	}
-	path := f.file.Name()
-	again, err := Create(path+".new", f.secrets)
+	return nil
+}
+
+func (f *File) write(e *trace.Event) error {
+	if f.writer == nil {
+		f.writer = trace.NewWriter(f.journal.file)
+	}
+	return f.writer.Write(e)
+}
+
+func (f *File) finish() (err error) {
+	if f.writer != nil {
+		err = f.writer.Close()
+	}
+	f.writer = nil
+	return err
+}
+
+func (f *File) rewrite(old io.Reader) error {
+	start, err := f.journal.file.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	for e, readErr := range trace.File(path) {
-		if err = readErr; err == nil {
-			again.Append(e)
+	// Only the first segment has a header, and the others cannot be read without one.
+	var header bytes.Buffer
+	if start > 0 {
+		w := trace.NewWriter(&header)
+		err = errors.Join(w.Write(&trace.Event{Header: &trace.Header{Version: trace.FormatVersion}}), w.Close())
+	}
+	for e, readErr := range trace.Events(io.MultiReader(&header, old)) {
+		err = errors.Join(err, readErr)
+		if err == nil && (e.Header == nil || start == 0) {
+			err = f.write(Clean(f.journal.secrets, e))
 		}
 	}
-	if err = errors.Join(err, again.finish()); err != nil {
-		return errors.Join(err, os.Remove(again.file.Name()))
-	}
-	return os.Rename(again.file.Name(), path)
-}
-
-func (f *File) finish() error {
-	err := errors.Join(f.writer.Close(), f.file.Close())
-	if f.err == nil && err != nil {
-		f.err = fmt.Errorf("write the trace: %w", err)
-	}
-	return f.err
+	return err
 }

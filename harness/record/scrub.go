@@ -1,151 +1,147 @@
 package record
 
 import (
-	"bufio"
-	"errors"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/record/internal/search"
+	"github.com/settle-harness/settle/harness/record/internal/shape"
 )
 
-// ScrubEvent returns a copy of the event with every known value replaced in its free text. Names
-// and paths stay as they are.
-func (s *Secrets) ScrubEvent(e *trace.Event) *trace.Event {
-	clean := *e
-	switch {
-	case e.Change != nil:
-		clean.Change = copyWith(e.Change, func(c *trace.Change) { c.Fields = s.scrubFields(c.Fields) })
-	case e.Request != nil:
-		clean.Request = copyWith(e.Request, func(r *trace.Request) {
-			r.Message, r.Causes = s.Scrub(r.Message), slices.Clone(r.Causes)
-			for i, cause := range r.Causes {
-				r.Causes[i].Message = s.Scrub(cause.Message)
-			}
-		})
-	case e.Log != nil:
-		clean.Log = copyWith(e.Log, func(l *trace.Log) { l.Text = s.Scrub(l.Text) })
-	case e.Read != nil:
-		clean.Read = copyWith(e.Read, func(r *trace.Read) { r.Fields, r.Error = s.scrubFields(r.Fields), s.Scrub(r.Error) })
-	case e.Step != nil:
-		clean.Step = copyWith(e.Step, func(step *trace.Step) { step.Text = s.ScrubStep(step.Text) })
-	case e.Process != nil:
-		clean.Process = copyWith(e.Process, func(p *trace.Process) { p.LogTail = s.ScrubAll(p.LogTail) })
-	case e.Expectation != nil:
-		clean.Expectation = copyWith(e.Expectation, func(x *trace.Expectation) {
-			x.Text, x.Fields = s.Scrub(x.Text), slices.Clone(x.Fields)
-			for i, f := range x.Fields {
-				x.Fields[i].Want, x.Fields[i].Got = s.Scrub(f.Want), s.Scrub(f.Got)
-			}
-		})
-	case e.Sample != nil:
-		clean.Sample = copyWith(e.Sample, func(sample *trace.Sample) {
-			sample.Busy, sample.Waiting = s.Scrub(sample.Busy), slices.Clone(sample.Waiting)
-			for i, waiting := range sample.Waiting {
-				sample.Waiting[i].Why = s.Scrub(waiting.Why)
-			}
-		})
-	case e.Gap != nil:
-		clean.Gap = &trace.Gap{Resource: e.Gap.Resource, Reason: s.Scrub(e.Gap.Reason)}
-	case e.Unchecked != nil:
-		clean.Unchecked = &trace.Unchecked{What: s.Scrub(e.Unchecked.What)}
-	case e.Scenario != nil:
-		clean.Scenario = copyWith(e.Scenario, func(scenario *trace.Scenario) { scenario.Name = s.Scrub(scenario.Name) })
-	case e.Result != nil:
-		clean.Result = copyWith(e.Result, s.ScrubResult)
-	}
-	return &clean
+// Scrub replaces every credential in the text: those that it knows, in any encoding, and those that
+// have a credential's shape.
+//
+// Different texts stay different. Scrubbing a text again after more was learned gives the same as
+// scrubbing the original then.
+func (s *Secrets) Scrub(text string) string { return scrubber{Secrets: s}.scrub(text) }
+
+// scrubber is one way to scrub.
+type scrubber struct {
+	*Secrets
+
+	// summary, if set, takes in every text that is scrubbed.
+	summary *search.Summary
+	// byUser means that the user wrote the text, so a word that may be no credential stays.
+	byUser bool
+	// vocabulary is the length of the start of the text in which every word stays.
+	vocabulary int
 }
 
-// ScrubResult replaces every known value in a result, without touching what it shares with copies.
-func (s *Secrets) ScrubResult(r *trace.Result) {
-	r.Failure, r.Aborted, r.Lines = s.Scrub(r.Failure), s.Scrub(r.Aborted), slices.Clone(r.Lines)
-	for i := range r.Lines {
-		line := &r.Lines[i]
-		line.Text, line.DocString, line.Error = s.ScrubStep(line.Text), s.Scrub(line.DocString), s.Scrub(line.Error)
-		line.Table = slices.Clone(line.Table)
-		for row := range line.Table {
-			line.Table[row] = s.ScrubAll(line.Table[row])
-		}
-	}
-}
+type span struct{ start, end int }
 
-// ScrubStep is like Scrub for the text of a step. Only quoted text can hold a value; the rest is
-// vocabulary and component names, which must stay as they are for the step to run again.
-func (s *Secrets) ScrubStep(text string) string {
-	head, quoted, found := strings.Cut(text, `"`)
-	if !found {
+func (c scrubber) scrub(text string) string {
+	if len(text) < MinSecret {
 		return text
 	}
-	return head + `"` + s.Scrub(quoted)
-}
-
-// ScrubAll returns the texts with every known value replaced.
-func (s *Secrets) ScrubAll(texts []string) []string {
-	clean := slices.Clone(texts)
-	for i, text := range texts {
-		clean[i] = s.Scrub(text)
-	}
-	return clean
-}
-
-// scrubFields copies the fields only if there is something to replace.
-func (s *Secrets) scrubFields(fields []trace.Field) []trace.Field {
-	dirty := func(f trace.Field) bool {
-		return s.Scrub(f.From) != f.From || s.Scrub(f.To) != f.To || len(f.Inside) > 0
-	}
-	if !slices.ContainsFunc(fields, dirty) {
-		return fields
-	}
-	clean := slices.Clone(fields)
-	for i, f := range fields {
-		clean[i].From, clean[i].To, clean[i].Inside = s.Scrub(f.From), s.Scrub(f.To), s.scrubFields(f.Inside)
-	}
-	return clean
-}
-
-func copyWith[T any](original *T, change func(*T)) *T {
-	clone := *original
-	change(&clone)
-	return &clone
-}
-
-// ScrubFiles replaces every known value in the text files under dir, line by line.
-func (s *Secrets) ScrubFiles(dir string) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	text, spans := c.reveal(text)
+	search.Readings(text, func(r *search.Reading) {
+		found := func(start, end int) { spans = append(spans, span{r.Origin(start), r.Origin(end)}) }
+		if c.summary != nil {
+			c.summary.Add(r.Text)
 		}
-		return s.scrubFile(path)
+		shape.Find(r.Text, found)
+		// widened holds where the last encoded run ends, so that none is measured twice.
+		widened := map[search.Alphabet]int{}
+		c.forms.Find(r.Text, func(start, end int, f form) bool {
+			switch {
+			case f.alphabet == "":
+				if !c.isCredential(f, r, span{start, end}) {
+					return false
+				}
+			case end <= widened[f.alphabet]:
+				return true
+			default:
+				start, end = f.alphabet.Widen(r.Text, start, end)
+				widened[f.alphabet] = end
+			}
+			found(start, end)
+			return true
+		})
 	})
+	return c.hide(text, spans)
 }
 
-func (s *Secrets) scrubFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// isCredential reports whether a known value is meant where a text holds it.
+func (c scrubber) isCredential(f form, r *search.Reading, at span) bool {
+	switch {
+	case c.isPublic(f):
+		return false
+	case shape.IsWord(f.value):
+		isUsersOwn := c.byUser && !f.certain || r.Origin(at.end) <= c.vocabulary
+		return !isUsersOwn && standsAlone(r.Text, at) && (f.certain || !isJoined(r.Text, at))
+	case shape.IsNumber(f.value) && len(f.value) < 8:
+		return standsAlone(r.Text, at) && !isJoined(r.Text, at)
 	}
-	defer func() { _ = file.Close() }()
-	clean, err := os.Create(path + ".new")
-	if err != nil {
-		return err
+	return len(f.value) >= 6 || standsAlone(r.Text, at)
+}
+
+func isAlphanumericAt(text string, i int) bool {
+	return i >= 0 && i < len(text) && shape.IsAlphanumeric(text[i])
+}
+
+func standsAlone(text string, at span) bool {
+	return !isAlphanumericAt(text, at.start-1) && !isAlphanumericAt(text, at.end)
+}
+
+// isJoined reports whether a span is part of a longer name, path, date or number.
+func isJoined(text string, at span) bool {
+	const joiners = "-_./"
+	return isAlphanumericAt(text, at.start-2) && strings.ContainsRune(joiners, rune(text[at.start-1])) ||
+		isAlphanumericAt(text, at.end+1) && strings.ContainsRune(joiners, rune(text[at.end]))
+}
+
+// reveal undoes an earlier scrub, so that a value is found even if a part of it has been masked.
+// It returns the spans to mask again: all, except what has turned out to be a name.
+func (s *Secrets) reveal(text string) (string, []span) {
+	if !strings.Contains(text, maskPrefix) {
+		return text, nil
 	}
-	lines, out := bufio.NewReader(file), bufio.NewWriter(clean)
-	for err == nil {
-		var line string
-		line, err = lines.ReadString('\n')
-		_, _ = out.WriteString(s.Scrub(line)) // Flush returns the error.
+	var original strings.Builder
+	var spans []span
+	for {
+		at := strings.Index(text, maskPrefix)
+		if at < 0 || at+maskLength > len(text) {
+			return original.String() + text, spans
+		}
+		stored, _ := s.hidden.Load(text[at : at+maskLength])
+		value, isOurs := stored.(string)
+		if !isOurs {
+			original.WriteString(text[:at+len(maskPrefix)])
+			text = text[at+len(maskPrefix):]
+			continue
+		}
+		original.WriteString(text[:at])
+		f, known := s.forms.Get(value)
+		if !known || !s.isPublic(f) {
+			spans = append(spans, span{original.Len(), original.Len() + len(value)})
+		}
+		original.WriteString(value)
+		text = text[at+maskLength:]
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
+}
+
+// hide masks the spans. Those that overlap get one mask.
+func (s *Secrets) hide(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
 	}
-	if err = errors.Join(err, out.Flush(), clean.Close()); err != nil {
-		// A log that could not be scrubbed must not be kept.
-		return errors.Join(err, os.Remove(clean.Name()), os.Remove(path))
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var clean strings.Builder
+	copied := 0
+	for len(spans) > 0 {
+		whole := spans[0]
+		for spans = spans[1:]; len(spans) > 0 && spans[0].start < whole.end; spans = spans[1:] {
+			whole.end = max(whole.end, spans[0].end)
+		}
+		value := text[whole.start:whole.end]
+		mask := s.Mask(value)
+		s.hidden.LoadOrStore(mask, strings.Clone(value))
+		clean.WriteString(text[copied:whole.start])
+		clean.WriteString(mask)
+		copied = whole.end
 	}
-	return os.Rename(clean.Name(), path)
+	return clean.String() + text[copied:]
 }

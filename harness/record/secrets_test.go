@@ -70,6 +70,7 @@ var _ = Describe("Secrets", func() {
 		Entry("quoted by a logger", awkward, strconv.Quote(awkward)),
 		Entry("escaped in a URL", awkward, "postgres://me:"+url.QueryEscape(awkward)+"@db"),
 		Entry("one line of several", "first\n"+long+"\nlast", long),
+		Entry("the start of a value that was cut", long, long[:20]+trace.Ellipsis),
 	)
 
 	It("takes the longer of two values, and leaves short ones alone", func() {
@@ -122,7 +123,7 @@ var _ = Describe("Secrets", func() {
 		func(e trace.Event) {
 			before := asJSON(e)
 			Expect(store(e, telltale)).To(clean)
-			secrets.ScrubEvent(&e)
+			Clean(secrets, &e)
 			Expect(asJSON(e)).To(Equal(before))
 		},
 		Entry("a schema", trace.Event{Change: &trace.Change{Fields: []trace.Field{{Inside: fields}}}}),

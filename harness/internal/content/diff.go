@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/gjson"
 
 	"github.com/settle-harness/settle/harness/record"
@@ -51,12 +50,6 @@ func diffSchemas(found []trace.Field, path trace.Path, before, after gjson.Resul
 		return found
 	}
 	if !before.IsObject() || !after.IsObject() {
-		brief := func(value string) string {
-			if len(value) > trace.MaxValue {
-				return shorten(value, xxhash.Sum64String(value))
-			}
-			return strings.Clone(value)
-		}
 		return append(found, trace.Field{Path: path, From: brief(before.Raw), To: brief(after.Raw)})
 	}
 	old := before.Map()

@@ -40,6 +40,7 @@ type flattener struct {
 
 // Of returns an object's content. Identity and bookkeeping are left out.
 func Of(ref trace.Ref, object gjson.Result, secrets *record.Secrets) Content {
+	secrets.Publish(ref.Group, ref.Kind, ref.Namespace, ref.Name)
 	f := flattener{secrets: secrets, ref: ref}
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -90,17 +91,22 @@ func (f *flattener) walk(path trace.Path, value gjson.Result) {
 			f.add(path, "{}")
 		}
 	case value.IsArray():
-		f.list(path, value.Array())
+		f.list(path, value)
 	case value.Type != gjson.Null:
-		f.add(path, value.Raw)
+		f.add(path, f.secrets.MaskField(f.ref, path, value))
 	}
 }
 
 // list gives each item a path of its own if the items have names, and is one leaf otherwise.
 // Either way the order is a leaf apart, so that a mere reordering shows as such.
-func (f *flattener) list(path trace.Path, items []gjson.Result) {
+func (f *flattener) list(path trace.Path, list gjson.Result) {
+	items := list.Array()
 	names := itemNames(items)
 	named := names != nil
+	if !named {
+		// A flag and its value can be told only while they are in their order.
+		items = gjson.Parse(f.secrets.MaskField(f.ref, path, list)).Array()
+	}
 	for i, item := range items {
 		if named {
 			f.walk(path.Item(names[i]), item)
@@ -139,25 +145,22 @@ func itemNames(items []gjson.Result) []string {
 }
 
 func (f *flattener) add(path trace.Path, value string) {
-	switch {
-	case record.Confidential(f.ref, path, value):
-		value = `"` + f.secrets.Mask(value) + `"`
-	case len(value) > trace.MaxValue:
-		value = shorten(f.secrets.Scrub(value), xxhash.Sum64String(value))
-	default:
-		value = strings.Clone(value)
-	}
-	f.leaves = append(f.leaves, leaf{path: path, value: value})
+	f.leaves = append(f.leaves, leaf{path: path, value: brief(value)})
 }
 
-func shorten(value string, digest uint64) string {
-	cut := min(len(value), trace.MaxValue/2)
+// brief returns a copy of a value. Of a long one it keeps the start, and a digest of the whole.
+func brief(value string) string {
+	if len(value) <= trace.MaxValue {
+		return strings.Clone(value)
+	}
+	cut, digest := trace.MaxValue/2, xxhash.Sum64String(value)
 	for cut < len(value) && !utf8.RuneStart(value[cut]) {
 		cut--
 	}
 	head := strings.TrimRight(value[:cut], `\`)
-	if i := strings.LastIndex(head, `\u`); i >= 0 && i > len(head)-len(`\u0000`) {
-		head = strings.TrimRight(head[:i], `\`)
+	escape := strings.LastIndex(head, `\u`)
+	if escape >= 0 && escape > len(head)-len(`\u0000`) {
+		head = strings.TrimRight(head[:escape], `\`)
 	}
 	if value[0] == '"' {
 		return fmt.Sprintf(`%s%s%012x"`, head, trace.Ellipsis, digest>>16)

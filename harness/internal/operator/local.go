@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -58,7 +57,7 @@ type member struct {
 	profile.Process
 
 	log     *logbook
-	logFile *os.File
+	logFile *record.Log
 	// webhookAddress is where it serves webhooks, and webhookURL where the API server sends them.
 	webhookAddress, webhookURL string
 	running                    *process
@@ -89,7 +88,8 @@ func NewLocal(ctx context.Context, o LocalOptions) (_ *Local, err error) {
 
 func (l *Local) prepare(ctx context.Context, m *member) (err error) {
 	path := filepath.Join(l.LogDir, filepath.Base(m.Name)+".log")
-	if m.logFile, err = os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644); err != nil {
+	m.logFile, err = record.OpenLog(path, l.Secrets)
+	if err != nil {
 		return err
 	}
 	m.log = &logbook{name: m.Name, file: m.logFile, tape: l.Tape, secrets: l.Secrets}

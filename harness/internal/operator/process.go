@@ -43,11 +43,11 @@ type logbook struct {
 
 // follow reads output until it ends.
 func (l *logbook) follow(output io.Reader) {
-	lines := bufio.NewReader(output)
+	lines, clean := bufio.NewReader(output), record.Lines{Secrets: l.secrets}
 	for {
 		line, err := lines.ReadString('\n')
 		if line != "" {
-			l.add(l.secrets.Scrub(strings.TrimRight(line, "\r\n")))
+			l.add(clean.Scrub(strings.TrimRight(line, "\r\n")))
 		}
 		if err != nil {
 			return
@@ -62,12 +62,16 @@ func (l *logbook) add(line string) {
 	if strings.Contains(line, "no matches for kind") || strings.Contains(line, "unable to retrieve the complete list") {
 		l.missing = append(l.missing[max(0, len(l.missing)-logsPerSecond):], line)
 	}
-	line = strings.ToValidUTF8(line[:min(len(line), maxLogLine)], "")
+	if len(line) > maxLogLine {
+		line = line[:maxLogLine] + trace.Ellipsis // It lets a credential be recognised by its start.
+	}
+	line = strings.ToValidUTF8(line, "")
 	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
 	if time.Since(l.second) > time.Second {
 		l.second, l.taped = time.Now(), 0
 	}
-	if l.taped++; l.taped <= logsPerSecond {
+	l.taped++
+	if l.taped <= logsPerSecond {
 		l.tape.Append(trace.Event{Log: &trace.Log{Source: l.name, Text: line}})
 	}
 }
