@@ -8,10 +8,15 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
+// LearnCheck adds the credentials in what a check wants of a field, and reports whether there are any.
+func (s *Secrets) LearnCheck(object trace.Ref, check trace.FieldCheck) bool {
+	want := gjson.ParseBytes(gjson.AppendJSONString(nil, check.Want))
+	return check.Want != "" && s.MaskField(object, check.Path, want) != want.Raw
+}
+
 // Conceal returns a check with its values masked if the field holds a credential. The comparison comes out as it did.
 func (s *Secrets) Conceal(object trace.Ref, check trace.FieldCheck) trace.FieldCheck {
-	want := gjson.ParseBytes(gjson.AppendJSONString(nil, check.Want))
-	isWantSecret := check.Want != "" && s.MaskField(object, check.Path, want) != want.Raw
+	isWantSecret := s.LearnCheck(object, check)
 	isGotSecret := s.MaskField(object, check.Path, gjson.Parse(check.Got)) != check.Got
 	if isWantSecret || isGotSecret {
 		return s.sealCheck(check)

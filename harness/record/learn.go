@@ -54,6 +54,38 @@ func (s *Secrets) LearnVariable(name, value string) {
 	})
 }
 
+// LearnEnvironment adds the credentials among entries of the form NAME=VALUE.
+func (s *Secrets) LearnEnvironment(entries []string) {
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		if name != "PWD" && name != "OLDPWD" { // These are folders.
+			s.LearnVariable(name, value)
+		}
+	}
+}
+
+// LearnCommand adds the credentials among the arguments of a command.
+func (s *Secrets) LearnCommand(argv []string) {
+	flag := ""
+	for _, argument := range argv {
+		name, value, assigns := strings.Cut(argument, "=")
+		isFlag := strings.HasPrefix(argument, "-")
+		switch {
+		case assigns && !strings.Contains(name, " "):
+			s.LearnVariable(name, value)
+		case isFlag:
+			s.LearnVariable("", argument)
+		}
+		if !isFlag {
+			s.LearnVariable(flag, argument)
+		}
+		flag = ""
+		if isFlag && !assigns {
+			flag = argument
+		}
+	}
+}
+
 // isOrdinary reports whether a value that may be a credential is more likely not.
 func isOrdinary(value string) bool {
 	return shape.IsWord(value) || shape.IsSetting(value) || shape.IsPlaceholder(value)

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -51,8 +50,6 @@ func byDeclaration(lists map[role]string) map[string]role {
 	}
 	return all
 }
-
-var anyMask = regexp.MustCompile(maskPrefix + `[0-9a-f]{12}`)
 
 // as scrubs a string in a role.
 func (c scrubber) as(r role, text string) string {

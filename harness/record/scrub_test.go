@@ -143,6 +143,13 @@ var _ = Describe("Scrub", func() {
 		Entry("a Docker config", ".dockerconfigjson", `{"auths":{"mq.default.svc":{"auth":"`+base64Of("admin:s3c/ret")+`"}}}`),
 	)
 
+	It("learns from commands and the environment, but not from their settings", func() {
+		secrets.LearnCommand([]string{"run", "--token", "first-1", "--api-key=second-2", "--mode", "strict", "sh -c 'a postgres://me:third-3@db'"})
+		secrets.LearnEnvironment([]string{"DB_PASSWORD=fourth-4", "HOOK_SECRET=fifth-5", "PWD=/__w/a", "AUTH=oidc", "TOKEN_FILE=sixth-6"})
+		Expect(secrets.Scrub("first-1 second-2 third-3 fourth-4 fifth-5 strict /__w/a oidc sixth-6")).To(
+			MatchRegexp(`^(REDACTED\w+ ){5}strict /__w/a oidc sixth-6$`))
+	})
+
 	Describe("tells a Secret's settings from its credentials", func() {
 		DescribeTable("by key and shape",
 			func(key, value string, masked bool) {

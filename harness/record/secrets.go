@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
+	"regexp"
 	"sync"
 
 	"github.com/settle-harness/settle/harness/record/internal/search"
@@ -20,6 +21,8 @@ const (
 	digestBytes = 6
 	maskLength  = len(maskPrefix) + 2*digestBytes
 )
+
+var anyMask = regexp.MustCompile(maskPrefix + `[0-9a-f]{12}`)
 
 // Secrets keeps credentials out of text. It knows some by their shape, and learns others from
 // Secrets, fields and variables. A credential is replaced by a keyed digest, so that a change still
@@ -62,6 +65,9 @@ func (s *Secrets) Digest(value string) string {
 
 // Mask returns what stands for a secret value. It is valid base64, so a manifest stays valid with it.
 func (s *Secrets) Mask(value string) string { return maskPrefix + s.Digest(value) }
+
+// HasMask reports whether a text holds a mask.
+func HasMask(text string) bool { return anyMask.MatchString(text) }
 
 // seal returns a mask that no later scrub looks behind.
 func (s *Secrets) seal(value string) string { return s.Mask("\x00" + value) }

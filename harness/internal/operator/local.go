@@ -97,7 +97,9 @@ func (l *Local) prepare(ctx context.Context, m *member) (err error) {
 		if *address, err = profile.Expand(*address, l.sandbox.lookup(ctx)); err != nil {
 			return err
 		}
-		if parsed, err := url.Parse(*address); err == nil && parsed.Port() != "" {
+		l.Secrets.LearnVariable("", *address)
+		parsed, parseErr := url.Parse(*address)
+		if parseErr == nil && parsed.Port() != "" {
 			if err := l.sandbox.claim(ctx, parsed.Port()); err != nil {
 				return err
 			}
@@ -137,6 +139,8 @@ func (l *Local) Start(ctx context.Context, version string) error {
 		if cmd.Env, err = l.sandbox.environment(ctx, env); err != nil {
 			return fmt.Errorf("the environment of %s: %w", m.Name, err)
 		}
+		l.Secrets.LearnCommand(argv)
+		l.Secrets.LearnEnvironment(cmd.Env)
 		m.up = false
 		m.running, err = startProcess(cmd, l.Watchdog, m.log, func(p *trace.Process) {
 			l.Tape.Append(trace.Event{Process: p})
@@ -193,7 +197,8 @@ func (l *Local) Starting(ctx context.Context) string {
 			dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Nothing is sent.
 			bounded, cancel := context.WithTimeout(ctx, l.client.Timeout)
 			connection, err := dialer.DialContext(bounded, "tcp", m.webhookAddress)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return m.Name + " does not serve its webhooks yet"
 			}
 			_ = connection.Close()
