@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/settle-harness/settle/internal/lists"
+
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
@@ -50,7 +52,7 @@ func (r *Report) matrix(t *timelines) matrix {
 			}
 			status, known := s.stepOutcome(j)
 			cell := cells[step.Transition]
-			if worse(cell.Status, status) != cell.Status || known && !cell.Known && cell.Status == verdict.Pass {
+			if Worse(cell.Status, status) != cell.Status || known && !cell.Known && cell.Status == verdict.Pass {
 				cell.Status, cell.Known, cell.Timeline = status, known, t.ofScenario[i]
 			}
 			cell.Took = max(cell.Took, step.Took)
@@ -62,7 +64,7 @@ func (r *Report) matrix(t *timelines) matrix {
 		from, to, _ := strings.Cut(transition, ">")
 		states = append(states, from, to)
 	}
-	states = sortedSet(states)
+	states = lists.SortedSet(states)
 	slices.SortStableFunc(states, func(a, b string) int { return strings.Count(a, "+") - strings.Count(b, "+") })
 	m := matrix{States: len(states)}
 	if len(states) > maxStates {
@@ -89,7 +91,7 @@ func (s *Scenario) stepOutcome(i int) (status verdict.Status, masked bool) {
 		return s.aroseIn(f, step) && (f.Fails() || f.Known.Source == verdict.Repeated)
 	}):
 		return verdict.Fail, false
-	case step.Status != verdict.Inconclusive && s.disturbed(i):
+	case step.Status != verdict.Inconclusive && s.Disturbed(i):
 		return verdict.Pass, true
 	}
 	return step.Status, false

@@ -66,7 +66,7 @@ func (r *Report) writeCucumber(w io.Writer, dir string) error {
 		i := slices.IndexFunc(features, func(f cucumberFeature) bool { return f.URI == uri && f.Name == name })
 		if i < 0 {
 			i = len(features)
-			node := cucumberNode{ID: fmt.Sprintf("feature-%d", i+1), Keyword: "Feature", Name: name, Line: 1}
+			node := cucumberNode{ID: fmt.Sprintf("feature-%d", i+1), Keyword: "Feature", Name: name, Description: subjectLine(r.Tested()), Line: 1}
 			features = append(features, cucumberFeature{cucumberNode: node, URI: uri})
 		}
 		f := &features[i]

@@ -11,36 +11,29 @@ import (
 	"strings"
 )
 
-// gather copies the files of all parts into out, and points the parts at the copies.
-func gather(parts []part, out string) error {
-	features := featureNames{byFingerprint: map[string]string{}, taken: map[string]bool{}}
+// gather lists the copies to make of all parts' files, and points the parts at them.
+func gather(parts []part) ([]File, error) {
+	g := gathering{features: map[string]string{}, taken: map[string]bool{}}
 	for _, p := range parts {
-		if err := p.copyInto(out, features); err != nil {
-			return fmt.Errorf("copying from %s: %w", p.dir, err)
+		if err := g.add(p); err != nil {
+			return nil, fmt.Errorf("copying from %s: %w", p.dir, err)
 		}
 	}
-	return nil
+	return g.copies, nil
 }
 
-// featureNames keeps one feature for each finding, under a name of its own.
-type featureNames struct {
-	byFingerprint map[string]string
-	taken         map[string]bool
+type gathering struct {
+	copies []File
+	// features holds the name of each finding's feature by fingerprint, and taken all those names.
+	features map[string]string
+	taken    map[string]bool
 }
 
-func (p part) copyInto(out string, features featureNames) error {
-	// A folder may be a downloaded artifact: neither its report nor its links can name a file outside it.
-	root, err := os.OpenRoot(p.dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	files := root.FS()
-
+func (g *gathering) add(p part) (err error) {
 	moved := map[string]string{}
 	for i, name := range p.Traces {
 		moved[name], p.Traces[i] = p.ownName(name), p.ownName(name)
-		if err := copyFile(files, name, out, moved[name]); err != nil {
+		if err := g.copy(p, name, moved[name]); err != nil {
 			return err
 		}
 	}
@@ -50,24 +43,25 @@ func (p part) copyInto(out string, features featureNames) error {
 	for i := range p.Findings {
 		f := &p.Findings[i]
 		f.Trace = moved[f.Trace]
-		if f.Feature, err = p.copyFeature(files, *f, out, features); err != nil {
+		f.Feature, err = g.copyFeature(p, *f)
+		if err != nil {
 			return err
 		}
 	}
-	return fs.WalkDir(files, "logs", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(os.DirFS(p.dir), "logs", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case err != nil || !entry.Type().IsRegular():
 			return err
 		}
-		return copyFile(files, name, out, p.ownName(name))
+		return g.copy(p, name, p.ownName(name))
 	})
 }
 
 // ownName turns logs/a/b into logs/shard-1/a/b.
 func (p part) ownName(name string) string {
-	if !p.Shard.partial() {
+	if !p.Shard.Partial() {
 		return name
 	}
 	shard := fmt.Sprintf("shard-%d", p.Shard.Index)
@@ -77,32 +71,40 @@ func (p part) ownName(name string) string {
 	return path.Join(shard, name)
 }
 
-// copyFeature returns the name of the finding's feature in out, or none if it is lost.
-func (p part) copyFeature(files fs.FS, f Finding, out string, features featureNames) (string, error) {
-	if name, ok := features.byFingerprint[f.Fingerprint]; ok || f.Feature == "" {
+// copyFeature returns the name of the copy of a finding's feature, or none if the feature is lost.
+func (g *gathering) copyFeature(p part, f Finding) (string, error) {
+	if name, ok := g.features[f.Fingerprint]; ok || f.Feature == "" {
 		return name, nil
 	}
 	name := f.Feature
-	for n := 2; features.taken[name]; n++ {
+	for n := 2; g.taken[name]; n++ {
 		name = fmt.Sprintf("%s-%d.feature", strings.TrimSuffix(f.Feature, ".feature"), n)
 	}
-	if err := copyFile(files, f.Feature, out, name); errors.Is(err, fs.ErrNotExist) {
+	switch err := g.copy(p, f.Feature, name); {
+	case errors.Is(err, fs.ErrNotExist):
 		return "", nil
-	} else if err != nil {
+	case err != nil:
 		return "", err
 	}
-	features.byFingerprint[f.Fingerprint], features.taken[name] = name, true
+	g.features[f.Fingerprint], g.taken[name] = name, true
 	return name, nil
 }
 
-func copyFile(files fs.FS, name, out, as string) error {
-	source, err := files.Open(path.Clean(name))
+// copy adds a copy of a part's file, if that can be opened.
+func (g *gathering) copy(p part, name, as string) error {
+	// A folder may be a downloaded artifact: neither its report nor its links can name a file outside it.
+	open := func() (*os.File, error) { return os.OpenInRoot(p.dir, filepath.FromSlash(path.Clean(name))) }
+	source, err := open()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = source.Close() }()
-	return replaceFile(filepath.Join(out, filepath.FromSlash(as)), func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
-	})
+	g.copies = append(g.copies, File{Name: path.Clean(as), Render: func(w io.Writer) error {
+		source, err := open()
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(w, source)
+		return errors.Join(err, source.Close())
+	}})
+	return source.Close()
 }

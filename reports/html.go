@@ -119,7 +119,7 @@ func (r *Report) writeHTML(w io.Writer, dir string) error {
 		s := r.Scenarios[i]
 		problem := s.Failure
 		if s.Status == verdict.Inconclusive {
-			problem = s.doubt()
+			problem = s.reason()
 		}
 		p.Scenarios = append(p.Scenarios, scenarioRow{
 			Scenario: s, Label: pageText(s.label()), Log: s.log(), Timeline: t.ofScenario[i],

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -27,12 +28,12 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 			Expect(b.problems).To(BeEmpty())
 		}
 	})
-	openFight := func(width int) { b.open(render(eventful(), fightTrace(8, 3)), width) }
+	openFight := func(width int) { b.open(render(Eventful(), fightTrace(8, 3)), width) }
 
 	It("opens on the findings, with the fight as stripes and its diff shown", func() {
 		openFight(1280)
 		b.screenshot("light")
-		Expect(b.text("main > :first-child h2")).To(ContainSubstring(sharedCRD.Name))
+		Expect(b.text("main > :first-child h2")).To(ContainSubstring(SharedCRD.Name))
 		Expect(b.text("#detail")).To(And(ContainSubstring("back to version 1"), MatchRegexp(`part-of\]\s+model-mesh\s+kserve`)))
 		Expect(b.text("#scenario :checked")).To(Equal("fail: kserve then modelmesh"))
 		lane := b.eval(stripes)
@@ -107,7 +108,7 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("opens a report with nothing in it", func() {
-		b.open(render(concluded(run(), nil), nil), 1280)
+		b.open(render(Concluded(Run(), nil), nil), 1280)
 		Expect(b.text("body")).To(And(ContainSubstring("INCONCLUSIVE"), ContainSubstring("no scenario ran")))
 	})
 
@@ -122,7 +123,7 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("stays small and quick with 100,000 events, and still shows stripes", func() {
-		dir := render(eventful(), fightTrace(33_400, 300))
+		dir := render(Eventful(), fightTrace(33_400, 300))
 		Expect(len(readFile(dir, "report.html"))).To(BeNumerically("<", 2<<20))
 		b.open(dir, 1280)
 		b.screenshot("large")
@@ -140,7 +141,7 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("says so when it thins a timeline", func() {
-		b.open(render(eventful(), fightTrace(52_000, 3)), 1280)
+		b.open(render(Eventful(), fightTrace(52_000, 3)), 1280)
 		Expect(b.text("#thinned")).To(ContainSubstring("later events are left out"))
 	})
 })

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/settle-harness/settle/internal/lists"
+
 	"github.com/jstemmer/go-junit-report/v2/junit"
 
 	"github.com/settle-harness/settle/harness/verdict"
@@ -25,14 +27,16 @@ func (r *Report) writeJUnit(w io.Writer, dir string) error {
 		features = append(features, feature)
 		scenarios[feature] = append(scenarios[feature], s)
 	}
-	all := junit.Testsuites{Name: "settle", Time: seconds(r.Took)}
+	all := junit.Testsuites{Name: "settle: " + pageText(r.Tested()), Time: seconds(r.Took)}
 	add := func(name string, took time.Duration, cases []junit.Testcase) {
 		suite := junit.Testsuite{Name: name, ID: len(all.Suites), Time: seconds(took)}
+		suite.AddProperty("subject", pageText(r.Tested()))
 		suite.SetTimestamp(r.Started.UTC())
 		// Viewers fold cases of one name into one, and take a pass beside a failure for a flake.
 		seen := map[string]int{}
 		for _, c := range cases {
-			if seen[c.Name]++; seen[c.Name] > 1 {
+			seen[c.Name]++
+			if seen[c.Name] > 1 {
 				c.Name += fmt.Sprintf(" #%d", seen[c.Name])
 			}
 			c.Classname = name
@@ -40,7 +44,7 @@ func (r *Report) writeJUnit(w io.Writer, dir string) error {
 		}
 		all.AddSuite(suite)
 	}
-	for _, feature := range unique(features) {
+	for _, feature := range lists.Unique(features) {
 		var took time.Duration
 		var cases []junit.Testcase
 		for _, s := range scenarios[feature] {
@@ -67,7 +71,7 @@ func (r *Report) failures(s Scenario) []Finding {
 	var failures []Finding
 	for _, f := range s.Failing() {
 		failure := Finding{Finding: f}
-		if i := slices.IndexFunc(r.Findings, func(kept Finding) bool { return explains(kept.Finding, f) }); i >= 0 {
+		if i := slices.IndexFunc(r.Findings, func(kept Finding) bool { return f.Among([]string{kept.Fingerprint}) }); i >= 0 {
 			failure.Feature = r.Findings[i].Feature
 		}
 		failures = append(failures, failure)
@@ -91,7 +95,7 @@ func (r *Report) scenarioCase(s Scenario, dir string) junit.Testcase {
 	case s.Failure != "" || s.Status == verdict.Fail:
 		c.Failure = messageResult("failed-step", cmp.Or(s.Failure, "the scenario failed"))
 	case s.Status != verdict.Pass && s.Status != verdict.Fail:
-		c.Error = messageResult("inconclusive", s.doubt())
+		c.Error = messageResult("inconclusive", s.reason())
 	}
 	if log := s.log(); log != "" {
 		c.SystemOut = &junit.Output{Data: log}
@@ -135,9 +139,9 @@ func (r *Report) runCases(dir string) []junit.Testcase {
 		fails       bool
 	}
 	held := map[holding]bool{}
-	var scenarioDoubts []string
+	var scenarioReasons []string
 	for _, s := range r.Scenarios {
-		scenarioDoubts = append(scenarioDoubts, s.namedDoubt())
+		scenarioReasons = append(scenarioReasons, s.WhyInconclusive())
 		for _, f := range s.Findings {
 			held[holding{f.Fingerprint, f.Fails()}] = true
 		}
@@ -169,8 +173,8 @@ func (r *Report) runCases(dir string) []junit.Testcase {
 	if r.Error != "" {
 		add(junit.Testcase{Name: "the environment works", Error: messageResult("environment", r.Error)})
 	}
-	if doubts := without(r.Doubts, scenarioDoubts); len(doubts) > 0 {
-		add(junit.Testcase{Name: "the run reaches a verdict", Error: messageResult("inconclusive", strings.Join(doubts, "\n"))})
+	if reasons := lists.Without(r.Doubts, scenarioReasons); len(reasons) > 0 {
+		add(junit.Testcase{Name: "the run reaches a verdict", Error: messageResult("inconclusive", strings.Join(reasons, "\n"))})
 	}
 	return cases
 }

@@ -22,7 +22,7 @@ const (
 // markdown returns the summary in at most limit bytes. Untrusted text appears only in code
 // blocks, where it cannot link, mention anyone or load an image.
 func (r *Report) markdown(dir string, limit int) string {
-	blocks := []string{fmt.Sprintf("## settle: %s\n\n%s\n", r.headline(), strings.TrimSpace(r.totals()+"\n\n"+r.reach()))}
+	blocks := []string{fmt.Sprintf("## settle: %s\n\n%s\n%s\n", r.headline(), fenced(subjectLine(r.Tested())), strings.TrimSpace(r.totals()+"\n\n"+r.reach()))}
 	failing := r.Failing()
 	for _, f := range failing[:min(len(failing), markdownFindings)] {
 		blocks = append(blocks, fenced(r.block(f, dir)))
@@ -47,10 +47,13 @@ func (r *Report) markdown(dir string, limit int) string {
 	var summary strings.Builder
 	shortened := false
 	for _, block := range blocks {
-		if summary.Len()+len(block)+1+len(cut) <= limit {
+		switch {
+		case summary.Len()+len(block)+1+len(cut) <= limit:
 			summary.WriteString(block + "\n")
-		} else if shortened = true; summary.Len() == 0 {
+		case summary.Len() == 0:
 			return ""
+		default:
+			shortened = true
 		}
 	}
 	if shortened {
@@ -72,7 +75,9 @@ func folded(title string, n int, body string) string {
 	return fmt.Sprintf("<details><summary>%s (%d)</summary>\n\n%s\n</details>\n", title, n, body)
 }
 
-func (r *Report) appendStepSummary(path, dir string) (err error) {
+// AppendStepSummary appends the Markdown summary to the file at path, as far as GitHub's limit allows.
+// Dir is the output folder.
+func AppendStepSummary(path, dir string, r *Report) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("appending to the step summary: %w", err)

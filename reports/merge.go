@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/settle-harness/settle/internal/lists"
 )
 
 // part is a report and the folder that it was read from.
@@ -17,28 +19,29 @@ type part struct {
 	dir string
 }
 
-// Merge joins the shards of one run, given as output folders, and copies their traces, logs and
-// features into out. It refuses a missing or doubled shard, and shards of different runs, before
-// it writes anything. The folder of a whole run may be given alone, and may be out itself.
+// Merge joins the shards of one run, given as output folders, and returns the copies of their
+// traces, logs and features that out must hold. It refuses a missing or doubled shard, and shards
+// of different runs. The folder of a whole run may be given alone, and may be out itself.
 //
 // The result is not concluded.
-func Merge(dirs []string, out string) (*Report, error) {
+func Merge(dirs []string, out string) (*Report, []File, error) {
 	parts, err := readParts(dirs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if i := slices.IndexFunc(parts, func(p part) bool { return sameFile(p.dir, out) }); i >= 0 {
 		if len(parts) > 1 {
-			return nil, fmt.Errorf("%s holds shard %d, which the merged report would overwrite: choose another --out", out, parts[i].Shard.Index)
+			return nil, nil, fmt.Errorf("%s holds shard %d, which the merged report would overwrite: choose another --out", out, parts[i].Shard.Index)
 		}
-		return parts[0].Report, nil
+		return parts[0].Report, nil, nil
 	}
-	if err := gather(parts, out); err != nil {
-		return nil, err
+	copies, err := gather(parts)
+	if err != nil {
+		return nil, nil, err
 	}
 	merged := parts[0].Report
 	for _, p := range parts {
-		p.Doubts, p.DerivedDoubts = without(p.Doubts, p.DerivedDoubts), nil
+		p.Doubts, p.DerivedDoubts = lists.Without(p.Doubts, p.DerivedDoubts), nil
 		if p.Error != "" && len(parts) > 1 {
 			p.Error = fmt.Sprintf("shard %d: %s", p.Shard.Index, p.Error)
 		}
@@ -47,7 +50,7 @@ func Merge(dirs []string, out string) (*Report, error) {
 		}
 	}
 	merged.Shard = Shard{Plan: merged.Shard.Plan}
-	return merged, nil
+	return merged, copies, nil
 }
 
 func sameFile(a, b string) bool {
@@ -74,11 +77,11 @@ func readParts(dirs []string) ([]part, error) {
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return a.Shard.Index - b.Shard.Index })
 	first := parts[0]
-	if len(parts) == 1 && !first.Shard.partial() {
+	if len(parts) == 1 && !first.Shard.Partial() {
 		return parts, nil
 	}
 	for i, p := range parts {
-		if !p.Shard.partial() {
+		if !p.Shard.Partial() {
 			return nil, fmt.Errorf("%s holds a whole run, not a shard: only the folders of --shard runs can be merged", p.dir)
 		}
 		if what := difference(first.Report, p.Report); what != "" {
@@ -156,6 +159,6 @@ func (r *Report) absorb(other *Report) {
 	}
 	r.Gate.Rises = append(r.Gate.Rises, other.Gate.Rises...)
 	r.Gate.Compared += other.Gate.Compared
-	r.Gate.Lost = sortedSet(append(r.Gate.Lost, other.Gate.Lost...))
+	r.Gate.Lost = lists.SortedSet(append(r.Gate.Lost, other.Gate.Lost...))
 	r.Gate.LessCoverage = r.Gate.LessCoverage || other.Gate.LessCoverage
 }

@@ -10,16 +10,17 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
 // stored writes a run's folder, in which every file names its shard.
 func stored(r, baseline *reports.Report) string {
 	GinkgoHelper()
-	r.Traces = []string{traceName}
-	dir := render(concluded(r, baseline), nil)
+	r.Traces = []string{TraceName}
+	dir := render(Concluded(r, baseline), nil)
 	mark := fmt.Sprint("of shard ", r.Shard.Index)
-	writeFile(filepath.Join(dir, traceName), mark)
+	writeFile(filepath.Join(dir, TraceName), mark)
 	writeFile(filepath.Join(dir, "logs/cluster-1/operator.log"), mark)
 	for _, f := range r.Findings {
 		writeFile(filepath.Join(dir, f.Feature), mark)
@@ -31,19 +32,20 @@ var _ = Describe("Merge", func() {
 	var out string
 	BeforeEach(func() { out = filepath.Join(GinkgoT().TempDir(), "merged") })
 	shard := func(index, count int, scenarios ...reports.Scenario) string {
-		return stored(asShard(index, count, run(scenarios...)), nil)
+		return stored(AsShard(index, count, Run(scenarios...)), nil)
 	}
 	merged := func(dirs ...string) *reports.Report {
 		GinkgoHelper()
-		r, err := reports.Merge(dirs, out)
+		r, copies, err := reports.Merge(dirs, out)
 		Expect(err).NotTo(HaveOccurred())
-		return concluded(r, nil)
+		save(out, copies)
+		return Concluded(r, nil)
 	}
 
 	It("gives the findings and coverage of one run, and keeps every shard's files", func() {
-		other := judged(trace.Fight, configMap("b"))
-		all := []reports.Scenario{via("a b", fight()), via("b a", fight()), via("c", other)}
-		whole := concluded(run(all...), nil)
+		other := Judged(trace.Fight, ConfigMap("b"))
+		all := []reports.Scenario{Via("a b", Fight()), Via("b a", Fight()), Via("c", other)}
+		whole := Concluded(Run(all...), nil)
 		r := merged(shard(3, 4, all[2]), shard(1, 4, all[0]), shard(4, 4), shard(2, 4, all[1]))
 
 		Expect(r.Status).To(Equal(verdict.Fail))
@@ -60,30 +62,30 @@ var _ = Describe("Merge", func() {
 	})
 
 	It("passes shards that passed, unless all are empty", func() {
-		Expect(merged(shard(1, 2, via("a")), shard(2, 2)).Status).To(Equal(verdict.Pass))
+		Expect(merged(shard(1, 2, Via("a")), shard(2, 2)).Status).To(Equal(verdict.Pass))
 		Expect(merged(shard(1, 2), shard(2, 2)).Status).To(Equal(verdict.Inconclusive))
 	})
 
-	It("keeps a shard's error, doubt and rise", func() {
-		broken := asShard(2, 2, run(counting(900, 2, via("b"))))
+	It("keeps a shard's error, reason for no verdict and rise", func() {
+		broken := AsShard(2, 2, Run(Counting(900, 2, Via("b"))))
 		broken.Error, broken.Doubts = "etcd died", []string{"interrupted"}
-		r := merged(shard(1, 2, via("a")), stored(broken, concluded(run(via("b")), nil)))
+		r := merged(shard(1, 2, Via("a")), stored(broken, Concluded(Run(Via("b")), nil)))
 		Expect(r.Error).To(Equal("shard 2: etcd died"))
 		Expect(r.Doubts).To(Equal([]string{"interrupted"}))
 		Expect(r.Status).To(Equal(verdict.Fail))
 	})
 
 	It("renders a whole run again in place", func() {
-		out = stored(run(via("a b", fight())), nil)
+		out = stored(Run(Via("a b", Fight())), nil)
 		before := readFile(out, "report.json")
-		Expect(reports.Write(out, merged(out+"/."), reports.Options{})).To(Succeed())
+		save(out, reports.Files(out, merged(out+"/."), reports.Options{}))
 		Expect(readFile(out, "report.json")).To(Equal(before))
-		Expect(readFile(out, traceName)).To(Equal("of shard 0"))
+		Expect(readFile(out, TraceName)).To(Equal("of shard 0"))
 	})
 
 	It("refuses what is not one whole run, and writes nothing", func() {
 		first, second := shard(1, 3), shard(2, 3)
-		replanned, newer := asShard(3, 3, run()), asShard(3, 3, run())
+		replanned, newer := AsShard(3, 3, Run()), AsShard(3, 3, Run())
 		replanned.Shard.Plan, newer.Version = "other", "v2"
 		for cause, dirs := range map[string][]string{
 			"no output folder":             nil,
@@ -93,7 +95,7 @@ var _ = Describe("Merge", func() {
 			"the number of shards":         {first, shard(2, 2)},
 			"the work planned":             {first, second, stored(replanned, nil)},
 			"settle's version":             {first, second, stored(newer, nil)},
-			"a whole run, not a shard":     {first, stored(run(), nil)},
+			"a whole run, not a shard":     {first, stored(Run(), nil)},
 			"report.json: no such file":    {first, GinkgoT().TempDir()},
 		} {
 			Expect(reports.Merge(dirs, out)).Error().To(MatchError(ContainSubstring(cause)))
@@ -105,9 +107,9 @@ var _ = Describe("Merge", func() {
 	It("refuses a trace that is missing, or is a link out of its folder", func() {
 		dir := shard(1, 2)
 		dirs := []string{dir, shard(2, 2)}
-		Expect(os.Remove(filepath.Join(dir, traceName))).To(Succeed())
-		Expect(reports.Merge(dirs, out)).Error().To(MatchError(ContainSubstring(traceName)))
-		Expect(os.Symlink(filepath.Join(dirs[1], traceName), filepath.Join(dir, traceName))).To(Succeed())
+		Expect(os.Remove(filepath.Join(dir, TraceName))).To(Succeed())
+		Expect(reports.Merge(dirs, out)).Error().To(MatchError(ContainSubstring(TraceName)))
+		Expect(os.Symlink(filepath.Join(dirs[1], TraceName), filepath.Join(dir, TraceName))).To(Succeed())
 		Expect(reports.Merge(dirs, out)).Error().To(MatchError(ContainSubstring("escapes")))
 	})
 })

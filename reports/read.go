@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	reportFile = "report.json"
 	// maxReportSize is far above any real report, and stops a wrong path from filling memory.
 	maxReportSize = 512 << 20
 )
@@ -26,7 +25,7 @@ const (
 // the cause.
 func Read(path string) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, reportFile)
+		path = filepath.Join(path, JSONFile)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -93,7 +92,7 @@ func (r *Report) validate() error {
 	if !slices.Contains([]verdict.Status{verdict.Pass, verdict.Fail, verdict.Inconclusive}, r.Status) {
 		return fmt.Errorf("status: %q is not pass, fail or inconclusive", r.Status)
 	}
-	if s := r.Shard; s.partial() && (s.Index < 1 || s.Index > s.Count) {
+	if s := r.Shard; s.Partial() && (s.Index < 1 || s.Index > s.Count) {
 		return fmt.Errorf("shard: there is no shard %d of %d", s.Index, s.Count)
 	}
 	for i, f := range r.Findings {

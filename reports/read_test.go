@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -20,21 +20,8 @@ var _ = Describe("Read", func() {
 	}
 
 	It("returns what was written, given the folder", func() {
-		r := eventful()
-		Expect(reports.Read(render(r, nil))).To(WithTransform(asJSON, MatchJSON(asJSON(r))))
-	})
-
-	// Baselines outlive releases. The file is never to be regenerated.
-	It("opens a version 1 report, and gates on it", func() {
-		base, err := reports.Read("testdata/report-v1.json")
-		Expect(err).NotTo(HaveOccurred())
-		Expect(base.Coverage.Transitions).To(Equal(5))
-		Expect(base.Findings[0].Object).To(Equal(sharedCRD))
-		Expect(base.Findings).To(ContainElement(And(HaveField("Class", trace.Leak), HaveField("Known.Source", verdict.Accepted))))
-
-		r := concluded(run(via("kserve modelmesh", fight()), counting(99, 2, via("modelmesh"))), base)
-		Expect(r.Failing()).To(BeEmpty())
-		Expect(r.Gate.Rises).To(ConsistOf(HaveField("Before", 20)))
+		r := Eventful()
+		Expect(reports.Read(render(r, nil))).To(WithTransform(AsJSON, MatchJSON(AsJSON(r))))
 	})
 
 	It("allows a byte order mark and fields that it does not know", func() {

@@ -1,15 +1,18 @@
 // Package reports holds the result of a run and renders it for people and for CI.
 //
-// Fill in a [Report], or [Merge] the shards of a run, then call [Report.Conclude]. [Write] and
-// [Terminal] render the concluded report and decide nothing themselves.
+// Fill in a [Report], or [Merge] the shards of a run, then have package gate conclude it. [Files]
+// and [Terminal] render the concluded report and decide nothing themselves.
 //
 // Names, values and messages come from a cluster and are not trusted: every output keeps them as
 // text. Secrets must have been removed before they reach a report or a trace.
 package reports
 
 import (
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/settle-harness/settle/internal/lists"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -20,6 +23,8 @@ const FormatVersion = 1
 
 // Report is the result of one run, or of one shard of it.
 type Report struct {
+	// Subject says what was tested, in one line.
+	Subject       string         `json:"subject,omitzero"`
 	FormatVersion int            `json:"formatVersion"`
 	Status        verdict.Status `json:"status"`
 	// Version is settle's own.
@@ -39,8 +44,8 @@ type Report struct {
 
 	// Error says how the environment failed.
 	Error string `json:"error,omitzero"`
-	// Doubts say why the run cannot pass. DerivedDoubts are those among them that
-	// [Report.Conclude] added, and that it replaces when it is called again.
+	// Doubts say why the run is inconclusive. DerivedDoubts are those among them that the gate
+	// added, and that it replaces when it concludes the report again.
 	Doubts        []string `json:"doubts,omitempty"`
 	DerivedDoubts []string `json:"derivedDoubts,omitempty"`
 	// Unchecked names the checks that could not be made.
@@ -70,7 +75,8 @@ type Shard struct {
 	Plan string `json:"plan,omitzero"`
 }
 
-func (s Shard) partial() bool { return s.Count > 1 }
+// Partial reports whether the shard is one of several.
+func (s Shard) Partial() bool { return s.Count > 1 }
 
 // Finding is a finding and where to look for it.
 type Finding struct {
@@ -83,13 +89,6 @@ type Finding struct {
 	Feature string `json:"feature,omitzero"`
 }
 
-// Scenario is the verdict on a scenario and the trace that holds it.
-type Scenario struct {
-	verdict.Scenario
-
-	Trace string `json:"trace,omitzero"`
-}
-
 // Coverage says which transitions, written as in "a+b>b+c", were judged.
 type Coverage struct {
 	// Transitions is the length of Checked.
@@ -100,6 +99,39 @@ type Coverage struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Probes counts the forced reconciles that were judged.
 	Probes int `json:"probes"`
+}
+
+// Gate is the comparison of a run with its baseline. A shard is compared on its own scenarios.
+type Gate struct {
+	// Fixed holds the baseline's findings that this run looked for and did not meet.
+	Fixed []Finding `json:"fixed,omitempty"`
+	// Rises fail the run. Compared counts the steps whose changes could be compared.
+	Rises    []Rise `json:"rises,omitempty"`
+	Compared int    `json:"compared"`
+	// Lost holds the transitions that only the baseline checked. LessCoverage means that new ones
+	// do not make up for them, which leaves the run inconclusive.
+	Lost         []string `json:"lost,omitempty"`
+	LessCoverage bool     `json:"lessCoverage,omitzero"`
+}
+
+// Rise is a count that is clearly above the baseline's.
+type Rise struct {
+	// What is "content changes" or "CRD changes".
+	What string `json:"what"`
+	// Scenario and Step are empty where only the sum over all compared steps rose clearly.
+	Scenario string `json:"scenario,omitzero"`
+	Step     string `json:"step,omitzero"`
+	Before   int    `json:"before"`
+	After    int    `json:"after"`
+}
+
+// String describes the rise in one line.
+func (r Rise) String() string {
+	where := "over all compared steps"
+	if r.Step != "" {
+		where = fmt.Sprintf(`at "%s" in "%s"`, r.Step, r.Scenario)
+	}
+	return fmt.Sprintf("%s rose from %d to %d %s", r.What, r.Before, r.After, where)
 }
 
 // Flaky is a scenario whose attempts did not all end alike.
@@ -121,42 +153,10 @@ func (r *Report) Fingerprints() []string {
 	for _, f := range r.Findings {
 		fingerprints = append(fingerprints, f.Fingerprint)
 	}
-	return sortedSet(fingerprints)
+	return lists.SortedSet(fingerprints)
 }
 
 // Failing returns the findings that fail the run.
 func (r *Report) Failing() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.Fails() })
-}
-
-func sortedSet[T ~string](items []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
-}
-
-// unique drops repeated items and keeps the order.
-func unique(items []string) []string {
-	seen := map[string]bool{}
-	var kept []string
-	for _, item := range items {
-		if !seen[item] {
-			seen[item] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-// without returns the items that are not among the others.
-func without(items, others []string) []string {
-	drop := make(map[string]bool, len(others))
-	for _, other := range others {
-		drop[other] = true
-	}
-	var kept []string
-	for _, item := range items {
-		if !drop[item] {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/settle-harness/settle/internal/lists"
+
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/words"
@@ -51,7 +53,7 @@ func (r *Report) sections() []section {
 		{"Stale accept entries, which matched nothing", each(r.StaleAccept, acceptLine), ""},
 		{crdsTitle, each(r.shiftingCRDs(), crdLine), ""},
 		{"Transitions that only the baseline checked", each(gate.Lost, arrow), ""},
-		{"Transitions left unchecked", each(without(r.Coverage.Unchecked, gate.Lost), arrow), ""},
+		{"Transitions left unchecked", each(lists.Without(r.Coverage.Unchecked, gate.Lost), arrow), ""},
 		{"Checks that could not be made", each(r.Unchecked, oneLine), ""},
 	}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.Lines) == 0 })
@@ -107,7 +109,7 @@ func (r *Report) crds() []verdict.CRD {
 		for _, crd := range s.CRDs {
 			sum := byName[crd.Name]
 			sum.Name, sum.Changes = crd.Name, max(sum.Changes, crd.Changes)
-			sum.Paths = sortedSet(append(sum.Paths, crd.Paths...))
+			sum.Paths = lists.SortedSet(append(sum.Paths, crd.Paths...))
 			for _, version := range crd.Versions {
 				if !slices.Contains(sum.Versions, version) {
 					sum.Versions = append(sum.Versions, version)
@@ -126,14 +128,14 @@ func (r *Report) shiftingCRDs() []verdict.CRD {
 func crdLine(crd verdict.CRD) string {
 	line := fmt.Sprintf("%s: %d versions, up to %s in a scenario", crd.Name, len(crd.Versions), words.Count(crd.Changes, "change"))
 	differing := func(what string, of func(verdict.CRDVersion) string) {
-		if values := unique(each(crd.Versions, func(v verdict.CRDVersion) string { return cmp.Or(of(v), "(none)") })); len(values) > 1 {
+		if values := lists.Unique(each(crd.Versions, func(v verdict.CRDVersion) string { return cmp.Or(of(v), "(none)") })); len(values) > 1 {
 			line += "; " + what + " " + strings.Join(capped(values, maxValues), " / ")
 		}
 	}
 	differing("controller-gen", func(v verdict.CRDVersion) string { return v.ControllerGen })
 	differing("served", func(v verdict.CRDVersion) string { return v.Served })
 	differing("storage", func(v verdict.CRDVersion) string { return v.Storage })
-	if schemas := unique(each(crd.Versions, func(v verdict.CRDVersion) string { return v.SchemaHash })); len(schemas) > 1 {
+	if schemas := lists.Unique(each(crd.Versions, func(v verdict.CRDVersion) string { return v.SchemaHash })); len(schemas) > 1 {
 		line += "; " + words.Count(len(schemas), "schema")
 	}
 	return line
@@ -179,7 +181,7 @@ func (r *Report) totals() string {
 		scenarios += " (" + strings.Join(shares, ", ") + ")"
 	}
 	line := fmt.Sprintf("%s; %s in %s", findings, scenarios, words.Brief(r.Took))
-	if r.Shard.partial() {
+	if r.Shard.Partial() {
 		line += fmt.Sprintf("; shard %d of %d", r.Shard.Index, r.Shard.Count)
 	}
 	return line
@@ -203,7 +205,7 @@ func (r *Report) reach() string {
 	var slowest verdict.Step
 	for _, s := range r.Scenarios {
 		for i, step := range s.Steps {
-			if step.Kind == trace.Action && step.Status == verdict.Pass && step.Took > slowest.Took && !s.disturbed(i) {
+			if step.Kind == trace.Action && step.Status == verdict.Pass && step.Took > slowest.Took && !s.Disturbed(i) {
 				slowest = step
 			}
 		}

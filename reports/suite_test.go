@@ -5,11 +5,13 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -47,16 +49,26 @@ func render(r *reports.Report, events *recording) string {
 	GinkgoHelper()
 	dir := GinkgoT().TempDir()
 	if events != nil {
-		events.save(filepath.Join(dir, traceName))
+		events.save(filepath.Join(dir, TraceName))
 	}
-	Expect(reports.Write(dir, r, reports.Options{Cucumber: true})).To(Succeed())
+	save(dir, reports.Files(dir, r, reports.Options{Cucumber: true}))
 	return dir
+}
+
+func save(dir string, files []reports.File) {
+	GinkgoHelper()
+	for _, file := range files {
+		var content strings.Builder
+		Expect(file.Render(&content)).To(Succeed())
+		writeFile(filepath.Join(dir, file.Name), content.String())
+	}
 }
 
 // onTerminal returns all that a run prints.
 func onTerminal(r *reports.Report) string {
 	var out bytes.Buffer
 	terminal := reports.NewTerminal(&out)
+	terminal.Subject(r.Tested())
 	for _, s := range r.Scenarios {
 		for _, step := range s.Steps {
 			terminal.Step(s.Name, step)

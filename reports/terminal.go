@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/settle-harness/settle/internal/lists"
 
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/tty"
@@ -28,6 +31,8 @@ type Terminal struct {
 	size func() (width, height int)
 	// progress means that the last line is to be overwritten.
 	progress bool
+	// named means that the subject has been printed.
+	named atomic.Bool
 }
 
 // NewTerminal returns a Terminal that writes to w. It shows live progress only if w is a terminal,
@@ -35,6 +40,12 @@ type Terminal struct {
 func NewTerminal(w io.Writer) *Terminal {
 	size := tty.Size(w)
 	return &Terminal{out: w, size: size, colour: size != nil && os.Getenv("NO_COLOR") == ""}
+}
+
+// Subject says what is about to be tested.
+func (t *Terminal) Subject(subject string) {
+	t.write(t.paint(colours[""], subjectLine(subject))+"\n\n", false)
+	t.named.Store(true)
 }
 
 // Step shows the latest step on a line that the next output replaces.
@@ -60,7 +71,7 @@ func (t *Terminal) Scenario(s verdict.Scenario) {
 	case verdict.Fail:
 		label, message = "FAIL", s.Failure
 	case verdict.Inconclusive:
-		label, message = "?", "inconclusive: "+ended.doubt()
+		label, message = "?", "inconclusive: "+ended.reason()
 	}
 	line := t.paint(colours[s.Status], fmt.Sprintf("%-5s", label)) + " " + Text(ended.label()) + " " + t.paint(faint, "("+words.Brief(s.Took)+")")
 	classes := each(s.Findings, func(f verdict.Finding) string {
@@ -73,7 +84,7 @@ func (t *Terminal) Scenario(s verdict.Scenario) {
 		return "known " + string(f.Class)
 	})
 	if len(classes) > 0 {
-		line += "  " + strings.Join(unique(classes), ", ")
+		line += "  " + strings.Join(lists.Unique(classes), ", ")
 	}
 	t.write(margined(append([]string{line}, textLines(message, terminalLines)...))+"\n", false)
 }
@@ -83,10 +94,10 @@ func (t *Terminal) Note(text string) {
 	t.write(margined(textLines(text, 200))+"\n", false)
 }
 
-// Summary prints a concluded report whose files are in outDir. The causes come first, and the last
-// line starts with PASS, FAIL or INCONCLUSIVE.
+// Summary prints a concluded report whose files are in outDir. The subject and the causes come
+// first, and the last line starts with PASS, FAIL or INCONCLUSIVE.
 func (t *Terminal) Summary(r *Report, outDir string) {
-	var blocks []string
+	blocks := []string{t.paint(colours[""], subjectLine(r.Tested()))}
 	failing := r.Failing()
 	for _, f := range failing[:min(len(failing), terminalFindings)] {
 		head, rest, _ := strings.Cut(r.block(f, outDir), "\n")
@@ -107,7 +118,11 @@ func (t *Terminal) Summary(r *Report, outDir string) {
 		end = append(end, "report: "+Text(filepath.Join(outDir, "report.html")))
 	}
 	end = append(end, t.paint(colours[r.Status], r.headline())+"  "+r.totals())
-	t.write("\n"+strings.Join(append(blocks, strings.Join(end, "\n")), "\n\n")+"\n", false)
+	gap := ""
+	if t.named.Load() {
+		gap = "\n"
+	}
+	t.write(gap+strings.Join(append(blocks, strings.Join(end, "\n")), "\n\n")+"\n", false)
 }
 
 func (t *Terminal) write(text string, progress bool) {

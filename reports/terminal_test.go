@@ -11,16 +11,22 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
 var _ = Describe("Terminal", func() {
-	It("matches the golden file", func() { expectGolden("terminal.txt", onTerminal(eventful())) })
+	It("matches the golden file", func() { expectGolden("terminal.txt", onTerminal(Eventful())) })
 
 	It("ends on the verdict", func() {
-		Expect(onTerminal(concluded(run(via("a")), nil))).To(MatchRegexp(`\nPASS  .*\n$`))
-		Expect(onTerminal(concluded(run(), nil))).To(MatchRegexp(`\nINCONCLUSIVE  .*\n$`))
+		Expect(onTerminal(Concluded(Run(Via("a")), nil))).To(MatchRegexp(`\nPASS  .*\n$`))
+		Expect(onTerminal(Concluded(Run(), nil))).To(MatchRegexp(`\nINCONCLUSIVE  .*\n$`))
 		Expect(onTerminal(crowded(100))).To(MatchRegexp(`and 50 more\n(?s:.*)\nFAIL  100 findings.*\n$`))
+	})
+
+	It("lists how the attempts of a flaky scenario ended", func() {
+		r := Concluded(Run(Attempt(2, Via("a", Fight())), Attempt(1, Via("a"))), nil)
+		Expect(onTerminal(r)).To(ContainSubstring("Flaky scenarios:\n      a: pass, fail"))
 	})
 
 	It("keeps lines whole when scenarios end together", func() {
@@ -28,7 +34,7 @@ var _ = Describe("Terminal", func() {
 		terminal := reports.NewTerminal(&out)
 		var group sync.WaitGroup
 		for range 50 {
-			group.Go(func() { terminal.Scenario(via("a").Scenario) })
+			group.Go(func() { terminal.Scenario(Via("a").Scenario) })
 		}
 		group.Wait()
 		Expect(out.String()).To(Equal(strings.Repeat("ok    a (1s)\n", 50)))
@@ -37,7 +43,7 @@ var _ = Describe("Terminal", func() {
 
 var _ = Describe("FormatFinding", func() {
 	withFields := func(class trace.Class, fields ...verdict.FieldValues) string {
-		return reports.FormatFinding(verdict.Finding{Class: class, Object: sharedCRD, Fields: fields})
+		return reports.FormatFinding(verdict.Finding{Class: class, Object: SharedCRD, Fields: fields})
 	}
 
 	It("caps the fields without letting labels crowd out the spec", func() {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/settle-harness/settle/internal/lists"
+
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -59,7 +61,7 @@ func readTimelines(r *Report, dir string) *timelines {
 		report: r, ofScenario: make([]string, len(r.Scenarios)), ofFinding: make([]string, len(r.Findings)),
 		room: map[bool]int{true: notableTimelineBytes, false: otherTimelineBytes},
 	}
-	for _, name := range unique(r.Traces) {
+	for _, name := range lists.Unique(r.Traces) {
 		switch err := t.read(dir, name); {
 		case errors.Is(err, trace.ErrTruncated):
 			t.Notes = append(t.Notes, Text(name)+" ends early; its timeline stops at the last whole event.")

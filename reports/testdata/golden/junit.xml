@@ -1,6 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="settle" time="12.000" tests="6" errors="1" failures="4">
+<testsuites name="settle: the operator in settle.yaml (manager)" time="12.000" tests="6" errors="1" failures="4">
 	<testsuite name="Install order" tests="4" failures="2" errors="1" id="0" time="6.000" timestamp="2026-03-04T05:06:07Z">
+		<properties>
+			<property name="subject" value="the operator in settle.yaml (manager)"></property>
+		</properties>
 		<testcase name="registry" classname="Install order" time="1.000">
 			<system-out><![CDATA[When I install registry (300ms)
 
@@ -32,6 +35,9 @@ When I install registry (600ms)]]></system-out>
 		</testcase>
 	</testsuite>
 	<testsuite name="settle" tests="2" failures="2" errors="0" id="1" time="0.000" timestamp="2026-03-04T05:06:07Z">
+		<properties>
+			<property name="subject" value="the operator in settle.yaml (manager)"></property>
+		</properties>
 		<testcase name="order-dependence ConfigMap/odh/settings" classname="settle" time="0.000">
 			<failure message="order-dependence  ConfigMap/odh/settings: ends differently on two routes" type="order-dependence"><![CDATA[FAIL  order-dependence  ConfigMap/odh/settings
       ends differently on two routes

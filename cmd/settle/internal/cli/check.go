@@ -15,6 +15,7 @@ import (
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/lists"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -45,24 +46,29 @@ func checkCommand() *cobra.Command {
 			defer out.close()
 
 			report := newReport(cmd.Name())
+			report.Subject = recordedSubject(paths)
+			names, copies := out.adopt(paths)
+			if err := out.checkCopies(copies); err != nil {
+				return err
+			}
 			var states verdict.EndStates
-			for _, path := range paths {
+			for i, path := range paths {
 				recording, err := verdict.Check(trace.File(path), &states, func(header *trace.Header) {
 					if rules != nil {
 						header.Bounds, header.Accept = rules.Bounds, rules.Accept
 					}
-					if header.Bounds = bounds.over(header.Bounds); out.baseline != nil {
+					header.Bounds = bounds.over(header.Bounds)
+					if out.baseline != nil {
 						header.Baseline = out.baseline.Fingerprints()
 					}
 				})
 				if err != nil {
 					return err
 				}
-				name, err := out.adopt(path, report.Traces)
-				if err != nil {
-					return environment(err)
-				}
-				addRecording(report, recording, name)
+				addRecording(report, recording, names[i])
+			}
+			if err := out.folder.Write(copies...); err != nil {
+				return folderError(err)
 			}
 			addDifferences(report, &states)
 			report.Took = time.Since(report.Started)
@@ -103,28 +109,49 @@ func traceFiles(args []string) (paths []string, err error) {
 	return paths, nil
 }
 
-// adopt returns a trace's path within the output folder, and copies it there if it lies elsewhere.
-func (o *output) adopt(path string, taken []string) (name string, err error) {
-	if within(path, o.dir) {
-		absolute, _ := filepath.Abs(path)
-		dir, _ := filepath.Abs(o.dir)
-		return filepath.Rel(dir, absolute)
+// adopt returns each trace's name within the output folder, and the copies to make of those that
+// lie elsewhere.
+func (o *output) adopt(paths []string) (names []string, copies []reports.File) {
+	for i, path := range paths {
+		name, inside := relativeTo(o.dir, path)
+		if !inside {
+			name = fmt.Sprintf("checked/%d-%s.copy", i+1, filepath.Base(path))
+			copies = append(copies, reports.File{Name: name, Render: func(w io.Writer) error {
+				source, err := os.Open(path)
+				if err != nil {
+					return err
+				}
+				_, err = io.Copy(w, source)
+				return errors.Join(err, source.Close())
+			}})
+		}
+		names = append(names, name)
 	}
-	name = fmt.Sprintf("checked/%d-%s.copy", len(taken)+1, filepath.Base(path))
-	source, err := os.Open(path)
-	if err != nil {
-		return "", err
+	return names, copies
+}
+
+// recordedSubject says what the traces are of. A trace does not tell, but the report of its output
+// folder does.
+func recordedSubject(paths []string) string {
+	read := map[string]*reports.Report{}
+	subjectOf := func(path string) string {
+		dir := filepath.Dir(path)
+		for range 2 { // A trace is in traces/, or in traces/shard-N/.
+			dir = filepath.Join(dir, "..")
+			if _, tried := read[dir]; !tried {
+				read[dir], _ = reports.Read(dir)
+			}
+			if name, _ := relativeTo(dir, path); read[dir] != nil && slices.Contains(read[dir].Traces, name) {
+				return read[dir].Tested()
+			}
+		}
+		return "what " + path + " recorded"
 	}
-	defer func() { _ = source.Close() }()
-	if err := os.MkdirAll(filepath.Join(o.dir, "checked"), 0o755); err != nil {
-		return "", err
+	var subjects []string
+	for _, path := range paths {
+		subjects = append(subjects, subjectOf(path))
 	}
-	target, err := os.Create(filepath.Join(o.dir, name))
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(target, source)
-	return name, errors.Join(err, target.Close())
+	return strings.Join(lists.Unique(subjects), "; ")
 }
 
 // addRecording adds the verdicts on a trace to a report.
@@ -151,15 +178,15 @@ func addRecording(report *reports.Report, recording verdict.Recording, name stri
 }
 
 // addDifferences adds what comparing end states shows. With no cluster to replay on, a difference
-// that the traces do not explain is a doubt.
+// that the traces do not explain makes the run inconclusive.
 func addDifferences(report *reports.Report, states *verdict.EndStates) {
 	for _, d := range states.Differences() {
 		report.Findings = append(report.Findings, reports.Finding{Finding: d.Finding, Scenario: d.Scenario})
 	}
 	for _, set := range states.Unexplained(false) {
-		doubt := fmt.Sprintf("the routes to %v end differently, and no replay tells whether by chance", set)
-		if !slices.Contains(report.Doubts, doubt) {
-			report.Doubts = append(report.Doubts, doubt)
+		reason := fmt.Sprintf("the routes to %v end differently, and no replay tells whether by chance", set)
+		if !slices.Contains(report.Doubts, reason) {
+			report.Doubts = append(report.Doubts, reason)
 		}
 	}
 }

@@ -21,8 +21,11 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			defer out.close()
-			report, err := reports.Merge(dirs, out.dir)
+			report, copies, err := reports.Merge(dirs, out.dir)
 			if err != nil {
+				return err
+			}
+			if err := out.replaceWith(copies); err != nil {
 				return err
 			}
 			if len(dirs) > 1 {
@@ -39,4 +42,19 @@ func reportCommand() *cobra.Command {
 	}
 	out.addFlags(cmd.Flags())
 	return cmd
+}
+
+// replaceWith puts the copies of another run's files in place of the folder's own. A run that is
+// rendered again in its own folder has no copies.
+func (o *output) replaceWith(copies []reports.File) error {
+	if len(copies) == 0 {
+		return nil
+	}
+	if err := o.checkCopies(copies); err != nil {
+		return err
+	}
+	if err := o.clear(nil); err != nil {
+		return err
+	}
+	return folderError(o.folder.Write(copies...))
 }

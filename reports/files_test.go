@@ -3,7 +3,6 @@ package reports_test
 import (
 	"encoding/xml"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -49,19 +49,19 @@ func outsideCode(markdown string) string {
 }
 
 func crowded(findings int) *reports.Report {
-	r := run(via("a"))
+	r := Run(Via("a"))
 	for i := range findings {
-		f := judged(trace.Leak, configMap(fmt.Sprint("left-", i)))
+		f := Judged(trace.Leak, ConfigMap(fmt.Sprint("left-", i)))
 		f.Evidence = strings.Fields(strings.Repeat(strings.Repeat("x", 5000)+" ", 10))
 		r.Findings = append(r.Findings, reports.Finding{Finding: f})
 	}
-	return concluded(r, nil)
+	return Concluded(r, nil)
 }
 
-var _ = Describe("Write", func() {
+var _ = Describe("Files", func() {
 	DescribeTable("matches the golden file",
 		func(name string) {
-			dir := render(eventful(), nil)
+			dir := render(Eventful(), nil)
 			expectGolden(name, strings.ReplaceAll(readFile(dir, name), dir, "settle-out"))
 		},
 		Entry(nil, "report.json"), Entry(nil, "junit.xml"), Entry(nil, "summary.md"), Entry(nil, "cucumber.json"),
@@ -69,38 +69,48 @@ var _ = Describe("Write", func() {
 
 	It("writes an array of findings even if there are none, and Cucumber JSON only on request", func() {
 		dir := filepath.Join(GinkgoT().TempDir(), "new")
-		Expect(reports.Write(dir, new(reports.Report), reports.Options{})).To(Succeed())
+		save(dir, reports.Files(dir, new(reports.Report), reports.Options{}))
 		Expect(gjson.Get(readFile(dir, "report.json"), "findings").Raw).To(Equal("[]"))
 		Expect(filepath.Join(dir, "cucumber.json")).NotTo(BeAnExistingFile())
 	})
 
-	It("writes the other files if one fails", func() {
-		dir := GinkgoT().TempDir()
-		writeFile(filepath.Join(dir, "junit.xml", "in-the-way"), "")
-		Expect(reports.Write(dir, eventful(), reports.Options{})).To(MatchError(ContainSubstring("junit.xml")))
-		Expect(os.ReadDir(dir)).To(ConsistOf(
-			HaveField("Name()", "junit.xml"), HaveField("Name()", "report.html"), HaveField("Name()", "report.json"), HaveField("Name()", "summary.md")))
+	It("names the subject before any scenario or finding", func() {
+		r := Run(Via("kserve", Fight()))
+		dir := render(Concluded(r, nil), nil)
+		outputs := []string{onTerminal(r)}
+		for _, file := range reports.Files(dir, r, reports.Options{Cucumber: true}) {
+			outputs = append(outputs, readFile(dir, file.Name))
+		}
+		for _, output := range outputs {
+			before, _, found := strings.Cut(output, "kserve")
+			Expect(found).To(BeTrue())
+			Expect(before).To(ContainSubstring(r.Subject))
+		}
+	})
+
+	It("gives JUnit no failure for a finding that the baseline has", func() {
+		Expect(junitOf(render(Gated(Run(Via("a b", Fight())), Run(Via("a b", Fight()))), nil)).Failures).To(BeZero())
 	})
 
 	It("draws what there is of a trace that ends early, and says so", func() {
-		dir := render(eventful(), fightTrace(50, 2))
-		whole := readFile(dir, traceName)
-		writeFile(filepath.Join(dir, traceName), whole[:len(whole)*3/4])
-		Expect(reports.Write(dir, eventful(), reports.Options{})).To(Succeed())
+		dir := render(Eventful(), fightTrace(50, 2))
+		whole := readFile(dir, TraceName)
+		writeFile(filepath.Join(dir, TraceName), whole[:len(whole)*3/4])
+		save(dir, reports.Files(dir, Eventful(), reports.Options{}))
 		Expect(readFile(dir, "report.html")).To(And(ContainSubstring("ends early"), ContainSubstring(`<template id="timeline-1">`)))
 	})
 
 	It("does not show a transition as at rest while a masked loop may go on", func() {
-		page := readFile(render(concluded(run(via("kserve modelmesh c", known(fight(), verdict.Repeated))), nil), nil), "report.html")
+		page := readFile(render(Concluded(Run(Via("kserve modelmesh c", Known(Fight(), verdict.Repeated))), nil), nil), "report.html")
 		Expect(page).To(MatchRegexp(`(?s)<td class="pass".*<td class="fail".*<td class="known"`))
 	})
 
 	Describe("the step summary", func() {
 		appended := func(before string, r *reports.Report) string {
-			dir := GinkgoT().TempDir()
+			dir := render(r, nil)
 			path := filepath.Join(dir, "step")
 			writeFile(path, before)
-			Expect(reports.Write(dir, r, reports.Options{StepSummary: path})).To(Succeed())
+			Expect(reports.AppendStepSummary(path, dir, r)).To(Succeed())
 			Expect(len(readFile(dir, "summary.md"))).To(BeNumerically("<", 65536))
 			after, kept := strings.CutPrefix(readFile(path), before)
 			Expect(kept).To(BeTrue())
@@ -109,7 +119,7 @@ var _ = Describe("Write", func() {
 		}
 
 		It("is appended to", func() {
-			Expect(appended("earlier", eventful())).To(HavePrefix("\n## settle: FAIL"))
+			Expect(appended("earlier", Eventful())).To(HavePrefix("\n## settle: FAIL"))
 		})
 
 		It("gets whole blocks as far as there is room, and says what it lacks", func() {
@@ -118,7 +128,7 @@ var _ = Describe("Write", func() {
 		})
 
 		It("is left alone when it is full", func() {
-			Expect(appended(strings.Repeat("x", 1<<20), eventful())).To(BeEmpty())
+			Expect(appended(strings.Repeat("x", 1<<20), Eventful())).To(BeEmpty())
 		})
 	})
 
@@ -161,8 +171,8 @@ var _ = Describe("Write", func() {
 	})
 
 	It("gives a known finding that no scenario holds a JUnit case that does not fail", func() {
-		r := run(via("a"))
-		r.Findings = []reports.Finding{{Finding: known(fight(), verdict.InBaseline)}}
-		Expect(junitOf(render(concluded(r, nil), nil))).To(And(HaveField("Tests", 2), HaveField("Skipped", 1), HaveField("Failures", 0)))
+		r := Run(Via("a"))
+		r.Findings = []reports.Finding{{Finding: Known(Fight(), verdict.InBaseline)}}
+		Expect(junitOf(render(Concluded(r, nil), nil))).To(And(HaveField("Tests", 2), HaveField("Skipped", 1), HaveField("Failures", 0)))
 	})
 })

@@ -1,30 +1,20 @@
-package reports
+package gate
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/settle-harness/settle/internal/lists"
+	"github.com/settle-harness/settle/reports"
+
 	"github.com/settle-harness/settle/harness/verdict"
 )
-
-// Gate is the comparison of a run with its baseline. A shard is compared on its own scenarios.
-type Gate struct {
-	// Fixed holds the baseline's findings that this run looked for and did not meet.
-	Fixed []Finding `json:"fixed,omitempty"`
-	// Rises fail the run. Compared counts the steps whose changes could be compared.
-	Rises    []Rise `json:"rises,omitempty"`
-	Compared int    `json:"compared"`
-	// Lost holds the transitions that only the baseline checked. LessCoverage means that new ones
-	// do not make up for them, which leaves the run inconclusive.
-	Lost         []string `json:"lost,omitempty"`
-	LessCoverage bool     `json:"lessCoverage,omitzero"`
-}
 
 // explains reports whether a is the same cause as b, or accounts for it.
 func explains(a, b verdict.Finding) bool { return b.Among([]string{a.Fingerprint}) }
 
 // mask makes the baseline's findings known, and no others known through a baseline.
-func (r *Report) mask(baseline *Report) {
+func mask(r *reports.Report, baseline *reports.Report) {
 	had := baseline.Fingerprints()
 	apply := func(f *verdict.Finding) {
 		switch {
@@ -58,7 +48,7 @@ func (r *Report) mask(baseline *Report) {
 }
 
 // identity is equal for one scenario in two runs, even if it has moved in its file.
-func (s *Scenario) identity() string {
+func identity(s reports.Scenario) string {
 	parts := []string{s.Feature, s.Name}
 	for _, line := range s.Lines {
 		parts = append(parts, line.Text)
@@ -66,55 +56,55 @@ func (s *Scenario) identity() string {
 	return strings.Join(parts, "\n")
 }
 
-func (r *Report) compare(baseline *Report) *Gate {
+func compare(r *reports.Report, baseline *reports.Report) *reports.Gate {
 	ends := map[string]verdict.Status{}
 	for _, s := range r.Scenarios {
-		ends[s.identity()] = worse(ends[s.identity()], s.Status)
+		ends[identity(s)] = reports.Worse(ends[identity(s)], s.Status)
 	}
 	expected := baseline.Coverage.Checked
-	if r.Shard.partial() {
+	if r.Shard.Partial() {
 		expected = nil
 		for _, old := range baseline.Scenarios {
-			if _, ran := ends[old.identity()]; ran {
-				expected = append(expected, old.transitions()...)
+			if _, ran := ends[identity(old)]; ran {
+				expected = append(expected, old.Transitions()...)
 			}
 		}
 	}
-	expected = sortedSet(expected)
+	expected = lists.SortedSet(expected)
 
-	g := &Gate{Lost: without(expected, r.Coverage.Checked)}
-	stillPlanned := len(without(g.Lost, r.Coverage.Planned)) < len(g.Lost)
-	g.LessCoverage = len(g.Lost) > 0 && (r.Shard.partial() || stillPlanned || r.Coverage.Transitions < len(expected))
+	g := &reports.Gate{Lost: lists.Without(expected, r.Coverage.Checked)}
+	stillPlanned := len(lists.Without(g.Lost, r.Coverage.Planned)) < len(g.Lost)
+	g.LessCoverage = len(g.Lost) > 0 && (r.Shard.Partial() || stillPlanned || r.Coverage.Transitions < len(expected))
 	g.Rises, g.Compared = rises(baseline, r)
-	g.Fixed = r.lookedFor(baseline, ends, !g.LessCoverage)
+	g.Fixed = lookedFor(r, baseline, ends, g)
 	return g
 }
 
 // lookedFor returns the baseline's findings that this run would have met, had they remained. Ends
 // holds how this run's scenarios ended, by identity.
-func (r *Report) lookedFor(baseline *Report, ends map[string]verdict.Status, covered bool) []Finding {
-	thorough := covered && !r.Shard.partial() && r.Error == "" && len(r.Scenarios) > 0
+func lookedFor(r *reports.Report, baseline *reports.Report, ends map[string]verdict.Status, g *reports.Gate) []reports.Finding {
+	thorough := isWhole(r) && !g.LessCoverage
 	retried := map[string]bool{}
 	for _, old := range baseline.Scenarios {
-		end, ran := ends[old.identity()]
+		end, ran := ends[identity(old)]
 		// Exploration with another seed makes the same transitions on other routes.
-		rerouted := !ran && thorough && len(old.transitions()) > 0 && len(without(old.transitions(), r.Coverage.Checked)) == 0
+		rerouted := !ran && thorough && len(old.Transitions()) > 0 && len(lists.Without(old.Transitions(), r.Coverage.Checked)) == 0
 		for _, f := range old.Findings {
 			retried[f.Fingerprint] = retried[f.Fingerprint] || end == verdict.Pass || rerouted
 		}
 	}
-	var findings []Finding
+	var findings []reports.Finding
 	for _, old := range baseline.Findings {
 		if again, held := retried[old.Fingerprint]; again || !held && thorough {
 			// Its files stay behind, in the baseline's folder.
-			findings = append(findings, Finding{Finding: old.Finding, Scenario: old.Scenario})
+			findings = append(findings, reports.Finding{Finding: old.Finding, Scenario: old.Scenario})
 		}
 	}
 	return findings
 }
 
-func (r *Report) stillHas(old Finding) bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+func stillHas(r *reports.Report, old reports.Finding) bool {
+	return slices.ContainsFunc(r.Findings, func(f reports.Finding) bool {
 		return explains(f.Finding, old.Finding) || explains(old.Finding, f.Finding)
 	})
 }
