@@ -11,8 +11,12 @@ RACE_PACKAGES := ./harness/trace ./harness/verdict ./harness/record ./harness/op
 
 .PHONY: build run test race lint e2e bench dist
 
+# The version is given to the linker, because GOFLAGS=-buildvcs=false leaves Go's own stamp out.
+SET_VERSION := -X github.com/settle-harness/settle/cmd/settle/internal/cli.release
+COMMIT = $(shell git rev-parse --short HEAD 2>/dev/null)
+
 build:
-	go build -o bin/settle ./cmd/settle
+	go build -o bin/settle -ldflags '$(SET_VERSION)=$(VERSION)$(addprefix +,$(if $(findstring $(COMMIT),$(VERSION)),,$(COMMIT)))' ./cmd/settle
 
 run: build
 	bin/settle run $(ARGS)
@@ -45,7 +49,7 @@ dist:
 		name=settle-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 		mkdir -p dist/$$name; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o dist/$$name/settle \
-			-ldflags '-s -w -X github.com/settle-harness/settle/cmd/settle/internal/cli.release=$(VERSION)' ./cmd/settle; \
+			-ldflags '-s -w $(SET_VERSION)=$(VERSION)' ./cmd/settle; \
 		cp LICENSE README.md dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \

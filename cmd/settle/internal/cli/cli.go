@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
 	reference "github.com/settle-harness/settle/fixtures/operator"
@@ -41,8 +43,13 @@ func (e *exitError) Error() string {
 // environment marks an error as the machine's or the cluster's. Any other is the user's input.
 func environment(err error) error { return &exitError{code: exitEnvironment, cause: err} }
 
+// dropGlobalFlags forgets the flags that libraries register when they are imported, which cobra
+// would add to every command.
+var dropGlobalFlags = sync.OnceFunc(func() { pflag.CommandLine = pflag.NewFlagSet("settle", pflag.ContinueOnError) })
+
 // Main runs the command line and returns the exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	dropGlobalFlags()
 	operator := reference.Command()
 	root := &cobra.Command{
 		Use:   "settle",
@@ -50,6 +57,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Long: "settle installs and uninstalls an operator's components in every order, and checks that the cluster\n" +
 			"comes to rest, in the same state, with nothing lost.\n\n" +
 			"Exit codes: 0 pass, 1 findings or failed steps, 2 bad usage or input, 3 the environment failed, 4 inconclusive.",
+		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
 			if cmd != operator {
@@ -59,6 +67,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(runCommand(), exploreCommand(), watchCommand(), checkCommand(), reportCommand(),
 		initCommand(), stepsCommand(), faultsCommand(), versionCommand(), operator)
+	root.SetVersionTemplate("settle {{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
