@@ -40,7 +40,7 @@ linters:
     depguard:
       rules:
         kubernetes:
-          files: ["$all", "!**/harness/cluster/internal/embedded/**"]
+          files: ["$all", "!**/harness/cluster/envtest/internal/embedded/**"]
           deny:
             - {pkg: k8s.io/kubernetes, desc: only the embedded control plane may import it}
         pure:

@@ -41,7 +41,7 @@ e2e:
 	SETTLE_E2E=1 go test -count 1 -timeout 90m -v ./e2e
 
 bench: build
-	SETTLE=$(CURDIR)/bin/settle go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench ./harness/cluster ./harness/matchers ./harness/verdict
+	SETTLE=$(CURDIR)/bin/settle go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench ./harness/cluster/envtest ./harness/matchers ./harness/verdict
 
 dist:
 	rm -rf dist

@@ -13,181 +13,141 @@
 //
 // # Errors
 //
-// An action fails with a [*FindingsError], with [ErrInconclusive], with an [*EnvironmentError], or
-// with a plain error if the API server refused what was asked.
+// An action fails with a [*FindingsError], with [ErrInconclusive], with an [*EnvironmentError] or an
+// [*InputError], or with a plain error if the API server refused what was asked.
 //
 // A Harness serves one goroutine. Several can run side by side with one [Run] between them.
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/settle-harness/settle/harness/cluster"
-	"github.com/settle-harness/settle/harness/internal/operator"
-	"github.com/settle-harness/settle/harness/internal/proc"
-	"github.com/settle-harness/settle/harness/profile"
-	"github.com/settle-harness/settle/harness/record"
+	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/scenario"
+	"github.com/settle-harness/settle/harness/internal/session"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/scenarios"
 )
 
-// Options configures a [Run]. Only Profile is required.
-type Options struct {
-	Profile *profile.Profile
-	Cluster cluster.Options
-	// OutDir gets traces/ and logs/. By default they go to a scratch folder and are removed.
-	OutDir string
-	// Baseline holds the fingerprints of findings that do not fail a scenario.
-	Baseline []string
-	// Settle is the value of ${SETTLE} in the profile. It defaults to this program.
-	Settle string
-	// Secrets learns the values that must stay out of every output. By default the run has its own.
-	Secrets *record.Secrets
-	// OnStep, if set, is called after every step, from the goroutine that made it.
-	OnStep func(scenario string, step verdict.Step)
-}
-
-// Run is what the harnesses of one run share: the operator's build, the end states that they
-// compare, and the record of which states have been probed.
-type Run struct {
-	Options
-
-	// EndStates holds the end state of every route so far.
-	EndStates verdict.EndStates
-
-	watchdog *proc.Watchdog
-	// probed is a set of state keys, and demanded one of the states that must be compared.
-	probed, demanded sync.Map
-
-	mu        sync.Mutex
-	harnesses []*Harness
-	started   int
-}
-
-// NewRun builds the operator, if its profile says how.
-func NewRun(ctx context.Context, options Options) (_ *Run, err error) {
-	r := &Run{Options: options}
-	if r.Settle == "" {
-		if r.Settle, err = os.Executable(); err != nil {
-			return nil, &EnvironmentError{err}
-		}
-	}
-	if r.watchdog, err = proc.NewWatchdog(); err != nil {
-		return nil, &EnvironmentError{err}
-	}
-	r.OutDir, r.Secrets = cmp.Or(r.OutDir, r.watchdog.Dir), cmp.Or(r.Secrets, record.NewSecrets())
-	if err := operator.Build(ctx, r.Profile, r.watchdog); err != nil {
-		r.watchdog.Close()
-		return nil, &EnvironmentError{err}
-	}
-	return r, nil
-}
-
-// Close closes the run's harnesses, and removes what it built.
-func (r *Run) Close() error {
-	r.mu.Lock()
-	harnesses := r.harnesses
-	r.harnesses = nil
-	r.mu.Unlock()
-	errs := make([]error, len(harnesses))
-	var wg sync.WaitGroup
-	for i, h := range harnesses {
-		wg.Go(func() { errs[i] = h.close() })
-	}
-	wg.Wait()
-	r.watchdog.Close()
-	if err := errors.Join(errs...); err != nil {
-		return &EnvironmentError{err}
-	}
-	return nil
-}
+// NoProbeTag on a scenario keeps its states from being probed, unless a step asks for it.
+const NoProbeTag = scenarios.NoProbeTag
 
 // Harness drives one operator on one cluster.
 type Harness struct {
-	run *Run
-	// name tells its trace and logs from those of the run's other harnesses.
-	name     string
-	file     *record.File
-	tape     *record.Tape
-	judge    *verdict.Judge
-	session  *session
-	state    *scenarioState
-	pressure proc.Pressure
+	run   *Run
+	trace string
+	slot  *session.Slot
+	open  *scenario.Scenario
 	// failed means that some scenario did not pass.
 	failed bool
 }
 
-// Start starts another cluster. It lasts until the run is closed.
-func (r *Run) Start(ctx context.Context) (_ *Harness, err error) {
-	r.mu.Lock()
-	r.started++
-	h := &Harness{run: r, name: fmt.Sprintf("cluster-%d", r.started), judge: verdict.NewJudge(&r.EndStates)}
-	r.mu.Unlock()
-	if err := os.MkdirAll(h.logDir(), 0o755); err != nil {
-		return nil, &EnvironmentError{err}
+// Begin opens a scenario. Only its Name is required.
+func (h *Harness) Begin(s trace.Scenario) { h.open = scenario.Begin(s, h.slot, h.run.shared) }
+
+// Do makes one step of a route.
+func (h *Harness) Do(ctx context.Context, step scenarios.Step) error {
+	if err := CheckStep(h.run.Profile, step); err != nil {
+		return err
 	}
-	if h.session, err = connect(ctx, h); err != nil {
-		return nil, &EnvironmentError{err}
-	}
-	if h.file, err = record.Create(filepath.Join(r.OutDir, h.Trace()), r.Secrets); err != nil {
-		return nil, &EnvironmentError{errors.Join(err, h.session.close())}
-	}
-	h.tape = record.NewTape(trace.Header{
-		Backend: string(h.session.cluster.Backend), Bounds: r.Profile.Bounds, Accept: r.Profile.Accept,
-		Baseline: r.Baseline, Shared: !h.session.cluster.Own,
-	}, h.judge.Observe, h.file.Append)
-	if err := h.session.prepare(ctx, h); err != nil {
-		h.failed = true
-		return nil, &EnvironmentError{errors.Join(err, h.close())}
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.harnesses = append(r.harnesses, h)
-	return h, nil
+	return h.open.Do(ctx, step)
+}
+
+// Install installs components together.
+func (h *Harness) Install(ctx context.Context, components ...string) error {
+	return h.Do(ctx, scenarios.Step{Install: components})
+}
+
+// Uninstall uninstalls components together.
+func (h *Harness) Uninstall(ctx context.Context, components ...string) error {
+	return h.Do(ctx, scenarios.Step{Uninstall: components})
+}
+
+// Edit is a write of the user's own: [Apply], [Patch] or [Delete].
+type Edit = scenario.Edit
+
+// Apply creates or updates Objects. Its Text names the step.
+type Apply = scenario.Apply
+
+// Patch changes the object of a Kind and Name, written as for [Harness.Get], with a JSON merge patch.
+type Patch = scenario.Patch
+
+// Delete deletes the object of a Kind and Name, written as for [Harness.Get].
+type Delete = scenario.Delete
+
+// Edit makes a write as a user would.
+func (h *Harness) Edit(ctx context.Context, edit Edit) error { return h.open.Edit(ctx, edit) }
+
+// Settle returns once the cluster is at rest, which it is already after any action that waited.
+func (h *Harness) Settle(ctx context.Context) error { return h.open.Settle(ctx) }
+
+// Probe forces the operator to reconcile everything again, and requires that nothing changes.
+func (h *Harness) Probe(ctx context.Context) error { return h.open.Probe(ctx) }
+
+// Get returns an object of the cluster at rest as JSON, or nil if it does not exist. Kind is "Kind",
+// "Kind.group" or "CRD", and name is "name" or "namespace/name".
+func (h *Harness) Get(ctx context.Context, kind, name string) ([]byte, error) {
+	_, object, err := h.open.Get(ctx, kind, name)
+	return object, err
+}
+
+// Expect has an assertion judged on the cluster at rest. Kind and name are those of its object, as for
+// [Harness.Get], or empty.
+func (h *Harness) Expect(ctx context.Context, kind, name string, e trace.Expectation) error {
+	return h.open.Expect(ctx, kind, name, e)
+}
+
+// ExpectNone requires that the scenario has had no finding of the classes, other than known ones. Actions
+// check the same, so this states what a scenario is about.
+func (h *Harness) ExpectNone(ctx context.Context, classes ...trace.Class) error {
+	return h.open.ExpectNone(ctx, classes...)
+}
+
+// ExpectSameEndState has [Harness.CompareRoutes] compare the state of the cluster with a fresh
+// install of the same components, even if no other scenario reaches it.
+func (h *Harness) ExpectSameEndState(ctx context.Context) error {
+	return h.open.ExpectSameEndState(ctx)
+}
+
+// SetBounds replaces the deadline and the change bound for the steps to come. Zero restores the profile's.
+func (h *Harness) SetBounds(within time.Duration, maxChanges int) {
+	h.open.SetBounds(within, maxChanges)
+}
+
+// End closes the scenario and returns the verdict on it. Err is the error that stopped the
+// scenario, if any; lines are its Gherkin steps, if it had any.
+func (h *Harness) End(ctx context.Context, err error, lines ...trace.Line) verdict.Scenario {
+	result := h.open.End(ctx, err, lines)
+	h.failed = h.failed || result.Status != verdict.Pass
+	return result
 }
 
 // Run returns the run that the harness belongs to.
 func (h *Harness) Run() *Run { return h.run }
 
 // Cluster returns the cluster. It is replaced if a reset cannot be verified.
-func (h *Harness) Cluster() *cluster.Cluster { return h.session.cluster }
+func (h *Harness) Cluster() *cluster.Cluster { return h.slot.Cluster }
 
 // Trace returns the path of the trace, relative to the output folder.
-func (h *Harness) Trace() string { return "traces/" + h.name + ".jsonl.gz" }
-
-func (h *Harness) logDir() string { return filepath.Join(h.run.OutDir, "logs", h.name) }
+func (h *Harness) Trace() string { return h.trace }
 
 // Unchecked lists the checks that this cluster could not make.
-func (h *Harness) Unchecked() (unchecked []string) {
-	h.tape.Pause(func() { unchecked = slices.Clone(h.judge.Unchecked()) })
-	return unchecked
+func (h *Harness) Unchecked() []string {
+	return recording.Ask(h.slot.Recording, func(j *verdict.Judge) []string { return slices.Clone(j.Unchecked()) })
 }
 
 // Hint returns advice on kinds that the operator's log says the cluster lacks, or "".
-func (h *Harness) Hint() string {
-	if h.session.operator == nil {
-		return ""
-	}
-	return h.session.operator.Hint()
-}
+func (h *Harness) Hint() string { return h.slot.Operator.Hint() }
 
-func (h *Harness) note(unchecked string) {
-	h.tape.Append(trace.Event{Unchecked: &trace.Unchecked{What: unchecked}})
-}
-
-func (h *Harness) close() error {
-	var err error
+func (h *Harness) close() (err error) {
+	s := h.slot.Session
 	if h.failed {
-		err = h.session.cluster.ExportLogs(h.logDir())
+		err = s.Cluster.ExportLogs(s.LogDir)
 	}
-	err = errors.Join(err, h.session.close())
-	h.tape.Pause(func() { err = errors.Join(err, h.file.Close()) })
-	return errors.Join(err, h.run.Secrets.ScrubFiles(h.logDir()))
+	return errors.Join(err, s.Close(), s.Recording.Close(), s.Secrets.ScrubFiles(s.LogDir))
 }

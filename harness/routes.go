@@ -11,45 +11,6 @@ import (
 	"github.com/settle-harness/settle/scenarios"
 )
 
-// replay gives the state a reference for comparing routes: it installs the components one at a
-// time on a clean cluster, twice.
-func (h *Harness) replay(ctx context.Context, components []string, masked []string) error {
-	model, err := Model(h.run.Profile)
-	if err != nil {
-		return err
-	}
-	route, err := model.Canonical(scenarios.NewState(components...))
-	if err != nil {
-		return err
-	}
-	for range 2 {
-		h.Begin(trace.Scenario{Name: "replay: " + route.String(), Purpose: trace.Replay, Masked: masked})
-		err = h.start(ctx)
-		for _, step := range route {
-			if err == nil {
-				err = h.Do(ctx, step)
-			}
-		}
-		if h.End(ctx, err); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ExpectSameEndState has [Harness.CompareRoutes] compare the state of the cluster with a fresh
-// install of the same components, even if no other scenario reaches it.
-func (h *Harness) ExpectSameEndState(ctx context.Context) error {
-	if err := h.Settle(ctx); err != nil {
-		return err
-	}
-	if !h.state.comparable() {
-		return errors.New("this end state cannot be compared: the scenario has done more than switch components")
-	}
-	h.run.demanded.Store(scenarios.NewState(h.state.components()...), true)
-	return nil
-}
-
 // CompareOptions adjusts [Harness.CompareRoutes].
 type CompareOptions struct {
 	// All gives every state a reference, for a comparison with other runs' routes later on.
@@ -63,24 +24,42 @@ type CompareOptions struct {
 // scenarios. An error that wraps [ErrInconclusive] comes with the differences that could be confirmed.
 func (h *Harness) CompareRoutes(ctx context.Context, options CompareOptions) ([]verdict.Difference, error) {
 	states := &h.run.EndStates
-	tried := map[scenarios.State]bool{}
-	var doubts []error
+	tried := map[string]bool{}
+	var inconclusive []error
 	for {
-		demanded := slices.DeleteFunc(states.Unexplained(true), func(set []string) bool {
-			_, ok := h.run.demanded.Load(scenarios.NewState(set...))
-			return !ok
-		})
+		demanded := slices.DeleteFunc(states.Unexplained(true), func(set []string) bool { return !h.run.shared.Demanded(trace.Intent{Installed: set}) })
 		sets := slices.DeleteFunc(append(states.Unexplained(options.All), demanded...), func(set []string) bool {
-			return tried[scenarios.NewState(set...)]
+			return tried[trace.Intent{Installed: set}.Key()]
 		})
 		if len(sets) == 0 {
-			return states.Differences(), errors.Join(doubts...)
+			return states.Differences(), errors.Join(inconclusive...)
 		}
-		tried[scenarios.NewState(sets[0]...)] = true
-		if err := h.replay(ctx, sets[0], options.Masked); Broken(err) {
+		intent := trace.Intent{Installed: sets[0]}
+		tried[intent.Key()] = true
+		err := h.replay(ctx, intent, options.Masked)
+		if Broken(err) {
 			return states.Differences(), err
-		} else if err != nil {
-			doubts = append(doubts, fmt.Errorf("%w: the routes to %v were not compared, because a replay failed: %s", ErrInconclusive, sets[0], err.Error()))
+		}
+		if err != nil {
+			inconclusive = append(inconclusive,
+				fmt.Errorf("%w: the routes to %v were not compared, because a replay failed: %s", ErrInconclusive, intent.Installed, err.Error()))
 		}
 	}
+}
+
+// replay gives an intent a reference for comparing routes: it installs the components one at a
+// time on a clean cluster, twice.
+func (h *Harness) replay(ctx context.Context, intent trace.Intent, masked []string) error {
+	route, err := h.run.shared.Model.Canonical(scenarios.StateOf(intent))
+	for attempt := 0; attempt < 2 && err == nil; attempt++ {
+		h.Begin(trace.Scenario{Name: "replay: " + route.String(), Purpose: trace.Replay, Masked: masked})
+		err = h.Settle(ctx)
+		for _, step := range route {
+			if err == nil {
+				err = h.Do(ctx, step)
+			}
+		}
+		h.End(ctx, err)
+	}
+	return err
 }

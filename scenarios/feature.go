@@ -58,7 +58,7 @@ func (s Scenario) write(out *strings.Builder) {
 	}
 	writeHeading(out, "  ", kind, s.Name, s.Description, s.Tags)
 	previous := ""
-	for _, line := range s.lines() {
+	for _, line := range s.Steps() {
 		keyword := line.Keyword
 		if keyword == previous {
 			keyword = "And"
@@ -74,7 +74,8 @@ func (s Scenario) write(out *strings.Builder) {
 	}
 }
 
-func (s Scenario) lines() (lines []trace.Line) {
+// Steps returns the route, the lines and the closing steps, as they are written.
+func (s Scenario) Steps() (lines []trace.Line) {
 	for _, step := range s.Route {
 		line := trace.Line{Keyword: "When", Text: step.Text()}
 		if step.Action == StartAt {

@@ -12,6 +12,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
 )
 
 // MaxComponents is the size of the largest model.
@@ -26,16 +28,25 @@ type Component struct {
 	Conflicts []string
 	// Unmanageable tells that the component can be left unmanaged.
 	Unmanageable bool
+	// Standalone tells that it does not hang on the top-level resource.
+	Standalone bool
 }
 
-// State is a set of installed components: their sorted names, joined by "+".
-// The zero value is the empty state.
+// Intent is everything that the user has asked of the cluster.
+type Intent = trace.Intent
+
+// State is the key of an [Intent] of components alone. The zero value is the empty state.
 type State string
 
 // NewState returns the state in which the named components are installed.
 func NewState(names ...string) State {
-	return State(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), "+"))
+	return StateOf(Intent{Installed: sortedSet(names)})
 }
+
+// StateOf returns the state in which an intent's components are installed.
+func StateOf(intent Intent) State { return State(intent.Components().Key()) }
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // Names returns the installed components, sorted.
 func (s State) Names() []string {

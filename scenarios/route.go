@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,87 +27,102 @@ func (r Route) String() string { return strings.Join(r.Texts(), "; ") }
 // for a step that leaves the state as it is. It fails on the first step that
 // breaks the model's rules or has nothing to do.
 func (m *Model) Walk(route Route) ([]Transition, error) {
-	positions, err := m.positions(route)
+	intents, err := m.intents(route)
 	if err != nil {
 		return nil, err
 	}
 	transitions := make([]Transition, len(route))
 	for i := range route {
-		transitions[i] = Transition{From: m.state(positions[i].installed), To: m.state(positions[i+1].installed)}
+		transitions[i] = Transition{From: StateOf(intents[i]), To: StateOf(intents[i+1])}
 	}
 	return transitions, nil
 }
 
-// position is all that the steps so far mean for the next one.
-type position struct {
-	installed, unmanaged     set
-	started, deleted, behind bool
-}
-
-// positions returns the position before each step, and then the one after the last.
-func (m *Model) positions(route Route) ([]position, error) {
-	positions := make([]position, len(route)+1)
-	for i, step := range route {
-		var err error
-		if positions[i+1], err = m.advance(positions[i], step); err != nil {
-			return nil, fmt.Errorf("step %d, %s: %w", i+1, step.Text(), err)
-		}
-	}
-	return positions, nil
-}
-
-func (m *Model) advance(at position, step Step) (position, error) {
-	first := !at.started
-	at.started = true
+// After returns the intent that a step leads to, whether or not the model's rules allow the step.
+func (m *Model) After(intent Intent, step Step) Intent {
 	switch step.Action {
 	case Switch:
-		return m.switched(at, step)
+		switched := func(name string) bool {
+			return slices.Contains(step.Install, name) || slices.Contains(step.Uninstall, name)
+		}
+		intent.Installed = sortedSet(append(except(intent.Installed, switched), step.Install...))
+		intent.LeftUnmanaged, intent.TopLevelDeleted = except(intent.LeftUnmanaged, switched), false
 	case Unmanage:
-		i, known := m.index[step.Component]
-		if !known || !m.components[i].Unmanageable {
-			return at, errors.New("no component of that name can be left unmanaged")
-		}
-		if !(at.installed &^ at.unmanaged).has(1 << i) {
-			return at, errors.New("it is not installed and managed")
-		}
-		at.unmanaged |= 1 << i
+		intent.LeftUnmanaged = sortedSet(append(slices.Clip(intent.LeftUnmanaged), step.Component))
 	case DeleteInBackground, DeleteInForeground:
-		if !m.topLevel || at.deleted {
-			return at, errors.New("there is no top-level resource")
-		}
-		at.installed, at.unmanaged, at.deleted = 0, 0, true
-	case StartAt:
-		if !first || !slices.Contains(m.versions, step.Version) {
-			return at, errors.New("it must be the first step, and name an older version")
-		}
-		at.behind = true
-	case Upgrade:
-		if !at.behind {
-			return at, errors.New("the operator is at the current version")
-		}
-		at.behind = false
-	default:
-		return at, errors.New("unknown action")
+		goes := func(name string) bool { return !m.components[m.index[name]].Standalone }
+		intent.Installed, intent.LeftUnmanaged = except(intent.Installed, goes), except(intent.LeftUnmanaged, goes)
+		intent.TopLevelDeleted = true
+	case StartAt, Upgrade:
+		intent.Version = step.Version
+	case Restart:
 	}
-	return at, nil
+	return intent
 }
 
-func (m *Model) switched(at position, step Step) (position, error) {
+// intents returns the intent before each step, and then the one after the last.
+func (m *Model) intents(route Route) ([]Intent, error) {
+	intents := make([]Intent, len(route)+1)
+	for i, step := range route {
+		if err := m.allowed(route[:i], intents[i], step); err != nil {
+			return nil, fmt.Errorf("step %d, %s: %w", i+1, step.Text(), err)
+		}
+		intents[i+1] = m.After(intents[i], step)
+	}
+	return intents, nil
+}
+
+// allowed says why a step cannot follow a route, which has led to the given intent.
+func (m *Model) allowed(before Route, intent Intent, step Step) error {
+	switch step.Action {
+	case Switch:
+		return m.switchAllowed(intent, step)
+	case Unmanage:
+		if i, known := m.index[step.Component]; !known || !m.components[i].Unmanageable {
+			return errors.New("no component of that name can be left unmanaged")
+		}
+		if !intent.Manages(step.Component) {
+			return errors.New("it is not installed and managed")
+		}
+	case DeleteInBackground, DeleteInForeground:
+		if !m.topLevel || intent.TopLevelDeleted {
+			return errors.New("there is no top-level resource")
+		}
+	case StartAt:
+		if len(before) > 0 || !slices.Contains(m.versions, step.Version) {
+			return errors.New("it must be the first step, and name an older version")
+		}
+	case Upgrade:
+		if intent.Version == step.Version {
+			return errors.New("the operator is at the " + cmp.Or(step.Version, "current") + " version")
+		}
+	case Restart:
+	default:
+		return errors.New("unknown action")
+	}
+	return nil
+}
+
+func (m *Model) switchAllowed(intent Intent, step Step) error {
 	added, addErr := m.set(step.Install)
 	removed, removeErr := m.set(step.Uninstall)
 	if err := errors.Join(addErr, removeErr); err != nil {
-		return at, err
+		return err
 	}
-	switch present := added & at.installed &^ at.unmanaged; {
+	present, absent := slices.DeleteFunc(m.names(added), func(name string) bool { return !intent.Manages(name) }), except(m.names(removed), intent.Has)
+	switch {
 	case added|removed == 0 || added&removed != 0:
-		return at, errors.New("it must switch at least one component, and each one way")
-	case present != 0:
-		return at, fmt.Errorf("already installed: %s", FormatList(m.names(present)))
-	case !at.installed.has(removed):
-		return at, fmt.Errorf("not installed: %s", FormatList(m.names(removed&^at.installed)))
+		return errors.New("it must switch at least one component, and each one way")
+	case len(present) > 0:
+		return fmt.Errorf("already installed: %s", FormatList(present))
+	case len(absent) > 0:
+		return fmt.Errorf("not installed: %s", FormatList(absent))
 	}
-	at.installed = at.installed&^removed | added
-	at.unmanaged &^= added | removed
-	at.deleted = false
-	return at, m.check(at.installed)
+	return m.check(m.installed(intent)&^removed | added)
+}
+
+// installed returns the components of an intent that a route of this model has led to.
+func (m *Model) installed(intent Intent) set {
+	installed, _ := m.set(intent.Installed)
+	return installed
 }

@@ -81,7 +81,7 @@ func parseRoute(texts ...string) scenarios.Route {
 	GinkgoHelper()
 	var route scenarios.Route
 	for _, text := range texts {
-		step, err := scenarios.ParseStep(text)
+		step, err := parseStep(text)
 		Expect(err).NotTo(HaveOccurred())
 		route = append(route, step)
 	}

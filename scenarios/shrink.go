@@ -15,7 +15,7 @@ import (
 // route twice, nor one that is empty or breaks the model's rules. When it
 // returns an error, Shrink returns that with the shortest failing route so far.
 func (m *Model) Shrink(route Route, fails func(Route) (bool, error)) (Route, error) {
-	if _, err := m.positions(route); err != nil {
+	if _, err := m.intents(route); err != nil {
 		return route, fmt.Errorf("shrinking: %w", err)
 	}
 	if len(route) == 0 {
@@ -78,22 +78,22 @@ func simpler(a, b Route) bool {
 // then the direct ways into ever longer endings of the route.
 func (m *Model) shortcuts(route Route) iter.Seq[Route] {
 	return func(yield func(Route) bool) {
-		positions, _ := m.positions(route)
+		intents, _ := m.intents(route)
 		last := len(route) - 1
 		var start Route
-		if positions[last].behind {
+		if intents[last].Version != "" {
 			start = route[:1]
 		}
 		candidates := []Route{slices.Concat(start, route[last:])}
 		if route[last].Action == Switch {
-			candidates = append(candidates, slices.Concat(start, m.between(0, positions[last+1].installed)))
+			candidates = append(candidates, slices.Concat(start, m.between(0, m.installed(intents[last+1]))))
 		}
 		candidates = append(candidates,
-			slices.Concat(start, m.between(0, positions[last].installed), route[last:]),
-			slices.Concat(start, m.canonical(positions[last].installed), route[last:]))
+			slices.Concat(start, m.between(0, m.installed(intents[last])), route[last:]),
+			slices.Concat(start, m.canonical(m.installed(intents[last])), route[last:]))
 		for kept := 2; kept < last; kept *= 2 {
 			from := len(route) - kept
-			candidates = append(candidates, slices.Concat(start, m.between(0, positions[from].installed), route[from:]))
+			candidates = append(candidates, slices.Concat(start, m.between(0, m.installed(intents[from])), route[from:]))
 		}
 		slices.Values(candidates)(yield)
 	}
@@ -112,13 +112,13 @@ func (m *Model) reductions(route Route) iter.Seq[Route] {
 				return
 			}
 		}
-		positions, _ := m.positions(route)
+		intents, _ := m.intents(route)
 		for size := len(route); size > 1; {
 			size = (size + 1) / 2
 			for from := 0; from < len(route); from += size {
 				to := min(from+size, len(route))
 				// A bridge keeps the transitions that follow the stretch as they were.
-				bridge := m.between(positions[from].installed, positions[to].installed)
+				bridge := m.between(m.installed(intents[from]), m.installed(intents[to]))
 				if !yield(slices.Concat(route[:from], bridge, route[to:])) || !yield(slices.Concat(route[:from], route[to:])) {
 					return
 				}
@@ -167,12 +167,12 @@ func except(names []string, drop func(name string) bool) []string {
 // would not change, and the steps that the rules then forbid.
 func (m *Model) mend(route Route) Route {
 	var mended Route
-	var at position
+	var intent Intent
 	for _, step := range route {
-		step.Install = except(step.Install, func(name string) bool { return (at.installed &^ at.unmanaged).has(1 << m.index[name]) })
-		step.Uninstall = except(step.Uninstall, func(name string) bool { return !at.installed.has(1 << m.index[name]) })
-		if next, err := m.advance(at, step); err == nil {
-			mended, at = append(mended, step), next
+		step.Install = except(step.Install, intent.Manages)
+		step.Uninstall = except(step.Uninstall, func(name string) bool { return !intent.Has(name) })
+		if m.allowed(mended, intent, step) == nil {
+			mended, intent = append(mended, step), m.After(intent, step)
 		}
 	}
 	return mended

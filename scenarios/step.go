@@ -23,9 +23,14 @@ const (
 	DeleteInForeground
 	// StartAt begins a route with an older version of the operator.
 	StartAt
-	// Upgrade replaces the older version by the current one.
+	// Upgrade replaces the operator by another version, by default the current one.
 	Upgrade
+	// Restart kills the operator and starts it again.
+	Restart
 )
+
+// NoProbeTag on a scenario keeps its states from being probed, unless a step asks for it.
+const NoProbeTag = "@no-probe"
 
 // Step is one action of a route.
 type Step struct {
@@ -36,7 +41,7 @@ type Step struct {
 	NoWait bool
 	// Component is the subject of [Unmanage].
 	Component string
-	// Version is the subject of [StartAt].
+	// Version is the subject of [StartAt] and [Upgrade].
 	Version string
 }
 
@@ -71,7 +76,12 @@ func (s Step) Text() string {
 	case StartAt:
 		return `the operator starts at version "` + s.Version + `"`
 	case Upgrade:
+		if s.Version != "" {
+			return `I upgrade the operator to version "` + s.Version + `"`
+		}
 		return "I upgrade the operator"
+	case Restart:
+		return "I restart the operator"
 	}
 	return fmt.Sprintf("action %d", s.Action)
 }
@@ -80,55 +90,26 @@ var (
 	componentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 	versionName   = regexp.MustCompile(`^[^"\s\pZ\pC]+$`)
 	listSeparator = regexp.MustCompile(`\s*,\s*(?:and\s+)?|\s+and\s+`)
-	unmanageText  = regexp.MustCompile(`^I leave (\S+) unmanaged$`)
-	startAtText   = regexp.MustCompile(`^the operator starts at version "(.*)"$`)
 )
 
 func isName(name string) bool {
 	return componentName.MatchString(name) && !slices.Contains([]string{"and", "while", "without"}, name)
 }
 
-// ParseStep reads what [Step.Text] writes.
-func ParseStep(text string) (Step, error) {
-	text = strings.Join(strings.Fields(text), " ")
-	for _, action := range []Action{DeleteInBackground, DeleteInForeground, Upgrade} {
-		if step := (Step{Action: action}); step.Text() == text {
-			return step, nil
-		}
+// ParseSwitch returns the step that switches two lists of components, of which one may be empty.
+func ParseSwitch(install, uninstall string) (step Step, err error) {
+	if install != "" {
+		step.Install, err = ParseList(install)
 	}
-	if match := startAtText.FindStringSubmatch(text); match != nil && versionName.MatchString(match[1]) {
-		return Step{Action: StartAt, Version: match[1]}, nil
-	}
-	if match := unmanageText.FindStringSubmatch(text); match != nil {
-		name, err := parseName(match[1])
-		return Step{Action: Unmanage, Component: name}, err
-	}
-	return parseSwitch(text)
-}
-
-func parseSwitch(text string) (step Step, err error) {
-	text, step.NoWait = strings.CutSuffix(text, withoutWaiting)
-	if names, ok := strings.CutPrefix(text, uninstalling); ok {
-		step.Uninstall, err = ParseList(names)
-		return step, err
-	}
-	names, ok := strings.CutPrefix(text, installing)
-	if !ok {
-		return Step{}, fmt.Errorf("%.80q is not a step of a route", text)
-	}
-	names, removed, both := strings.Cut(names, whileUninstalling)
-	if step.Install, err = ParseList(names); err != nil || !both {
-		return step, err
-	}
-	if step.Uninstall, err = ParseList(removed); err != nil {
-		return Step{}, err
+	if err == nil && uninstall != "" {
+		step.Uninstall, err = ParseList(uninstall)
 	}
 	for _, name := range step.Uninstall {
 		if slices.Contains(step.Install, name) {
 			return Step{}, fmt.Errorf("%s is both installed and uninstalled", name)
 		}
 	}
-	return step, nil
+	return step, err
 }
 
 // FormatList writes names as "a", "a and b" or "a, b and c".
@@ -149,7 +130,7 @@ func ParseList(text string) ([]string, error) {
 	}
 	var names []string
 	for _, item := range items {
-		name, err := parseName(item)
+		name, err := ParseName(item)
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +142,8 @@ func ParseList(text string) ([]string, error) {
 	return names, nil
 }
 
-func parseName(text string) (string, error) {
+// ParseName reads the name of a component, which may stand in double quotes.
+func ParseName(text string) (string, error) {
 	if len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"' {
 		text = text[1 : len(text)-1]
 	}

@@ -1,7 +1,10 @@
 package scenarios_test
 
 import (
+	"cmp"
+	"errors"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,7 +18,31 @@ import (
 var wording = []string{
 	"I install a", "I install a, b and c", "I uninstall a and b without waiting", "I install a while uninstalling b and c",
 	"I leave a unmanaged", "I delete the top-level resource in the background", "I delete the top-level resource in the foreground",
-	`the operator starts at version "v1.2"`, "I upgrade the operator",
+	`the operator starts at version "v1.2"`, "I upgrade the operator", "I restart the operator",
+}
+
+var (
+	switchText  = regexp.MustCompile(`^I (?:install (.+?)|uninstall (.+?))(?: while uninstalling (.+?))?( without waiting)?$`)
+	subjectText = regexp.MustCompile(`^I leave (\w+)|"(.+)"$`)
+)
+
+// parseStep lets the specs write a step as its text.
+func parseStep(text string) (scenarios.Step, error) {
+	if match := switchText.FindStringSubmatch(text); match != nil {
+		step, err := scenarios.ParseSwitch(match[1], cmp.Or(match[2], match[3]))
+		step.NoWait = match[4] != ""
+		return step, err
+	}
+	var step scenarios.Step
+	if match := subjectText.FindStringSubmatch(text); match != nil {
+		step.Component, step.Version = match[1], match[2]
+	}
+	for step.Action = scenarios.Unmanage; step.Action <= scenarios.Restart; step.Action++ {
+		if step.Text() == text {
+			return step, nil
+		}
+	}
+	return step, errors.New("not a step")
 }
 
 var _ = Describe("Steps", func() {
@@ -28,13 +55,12 @@ var _ = Describe("Steps", func() {
 	}, Entry(nil, "a, android, and c"), Entry(nil, " a,android,c "), Entry(nil, `"a" and "android" and "c"`))
 
 	DescribeTable("refuse", func(text, cause string) {
-		Expect(scenarios.ParseStep(text)).Error().To(MatchError(ContainSubstring(cause)))
+		Expect(parseStep(text)).Error().To(MatchError(ContainSubstring(cause)))
 	},
 		Entry(nil, "I install a b", "not a component's name"),
 		Entry(nil, "I install a,", "missing"),
 		Entry(nil, "I install a and a", "twice"),
 		Entry(nil, "I install a while uninstalling a", "both"),
-		Entry(nil, "I dance", "not a step"),
 	)
 })
 
@@ -65,16 +91,16 @@ Feature: Two lines
 	})
 })
 
-func FuzzParseStep(f *testing.F) {
+func FuzzParseSwitch(f *testing.F) {
 	for _, text := range wording {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		step, err := scenarios.ParseStep(text)
+		step, err := parseStep(text)
 		if err != nil {
 			return
 		}
-		if again, err := scenarios.ParseStep(step.Text()); err != nil || !reflect.DeepEqual(again, step) {
+		if again, err := parseStep(step.Text()); err != nil || !reflect.DeepEqual(again, step) {
 			t.Errorf("%+v came back as %+v, %v", step, again, err)
 		}
 	})

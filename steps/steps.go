@@ -14,6 +14,8 @@ import (
 	messages "github.com/cucumber/messages/go/v34"
 
 	"github.com/settle-harness/settle/harness"
+	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
@@ -29,13 +31,17 @@ type Options struct {
 	Done func(verdict.Scenario, error)
 }
 
-// binding is one scenario as it runs.
+// binding is one scenario as it runs. Its methods are the steps.
 type binding struct {
 	Options
 
+	// harness is nil while the steps are only being checked.
 	harness *harness.Harness
-	dir     string
-	lines   []trace.Line
+	profile *profile.Profile
+	secrets *record.Secrets
+	// dir is the folder of the feature.
+	dir   string
+	lines []trace.Line
 	// at is the index of the running step, and began its start.
 	at         int
 	began      time.Time
@@ -46,7 +52,7 @@ type binding struct {
 // Register adds the vocabulary to a scenario, and has each scenario start from a clean cluster.
 // The suite must run one scenario at a time on one harness.
 func Register(sc *godog.ScenarioContext, h *harness.Harness, options Options) {
-	b := &binding{Options: options, harness: h, at: -1}
+	b := &binding{Options: options, harness: h, profile: h.Run().Profile, secrets: h.Run().Secrets, at: -1}
 	sc.Before(b.begin)
 	sc.StepContext().Before(func(ctx context.Context, _ *godog.Step) (context.Context, error) {
 		b.at, b.began = b.at+1, time.Now()
@@ -54,7 +60,7 @@ func Register(sc *godog.ScenarioContext, h *harness.Harness, options Options) {
 	})
 	sc.After(b.end)
 	for _, d := range vocabulary {
-		sc.Step(d.pattern, b.run)
+		sc.Step(d.pattern, d.bind(b))
 	}
 }
 
@@ -71,19 +77,22 @@ func (b *binding) begin(ctx context.Context, pickle *godog.Scenario) (context.Co
 	return ctx, nil
 }
 
-func (b *binding) run(ctx context.Context) error {
+// do runs the action of a step and records how it went, unless the step's input has an error.
+func (b *binding) do(err error, action func(*harness.Harness) error) error {
+	if b.harness == nil {
+		return err
+	}
 	if b.Proceed != nil && !b.Proceed() {
 		b.lines = b.lines[:b.at]
 		return godog.ErrSkip
 	}
-	line := &b.lines[b.at]
-	run := b.harness.Run()
-	action, err := bind(*line, scope{profile: run.Profile, dir: b.dir, secrets: run.Secrets})
 	if err == nil {
 		b.harness.SetBounds(b.deadline(), b.maxChanges)
-		err = action(ctx, b)
+		err = action(b.harness)
 	}
-	if line.Ran, line.Took, b.err = true, time.Since(b.began), err; err == nil {
+	line := &b.lines[b.at]
+	line.Ran, line.Took, b.err = true, time.Since(b.began), err
+	if err == nil {
 		return nil
 	}
 	line.Error = err.Error()
@@ -95,7 +104,7 @@ func (b *binding) run(ctx context.Context) error {
 func (b *binding) deadline() time.Duration {
 	for _, line := range b.lines[b.at:min(b.at+2, len(b.lines))] {
 		if match := settlesWithin.FindStringSubmatch(line.Text); match != nil {
-			if limit, err := duration(match[1], match[2]); err == nil && limit > b.harness.Run().Profile.Bounds.SettleWithin {
+			if limit, err := duration(match[1], match[2]); err == nil && limit > b.profile.Bounds.SettleWithin {
 				return limit
 			}
 		}
@@ -121,7 +130,7 @@ func (b *binding) end(ctx context.Context, _ *godog.Scenario, stepErr error) (co
 		err = stepErr // It is from a step of the user's own.
 	}
 	for i := range b.lines {
-		b.lines[i].DocString = withoutSecrets(b.lines[i], b.harness.Run().Secrets)
+		b.lines[i].DocString = withoutSecrets(b.lines[i], b.secrets)
 	}
 	scenario := b.harness.End(ctx, err, b.lines...)
 	if b.Done != nil {

@@ -1,24 +1,17 @@
-// Package cluster provides the cluster that an operator is tested on: envtest, kind, or one that
-// exists already.
+// Package cluster describes the cluster that an operator is tested on. The packages envtest, kind and
+// existing each hold a [Provider] of one.
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/settle-harness/settle/harness/cluster/kind"
-	"github.com/settle-harness/settle/harness/internal/proc"
-	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 )
 
-// Backend is a way to get a cluster.
+// Backend names a way to get a cluster.
 type Backend string
 
 // The backends.
@@ -41,160 +34,101 @@ type Options struct {
 	// WebhookHost is the address at which the API server reaches this machine. By default it is
 	// loopback, or the Docker gateway on kind.
 	WebhookHost string
-	// Keep leaves a kind cluster running.
+	// Keep leaves the cluster as the last scenario left it.
 	Keep bool
 }
 
-// Validate checks that the options fit together, and that the context exists.
+// Validate checks that the options fit together.
 func (o Options) Validate() error {
 	switch {
-	case o.Backend != "" && o.Backend != Envtest && o.Backend != Kind && o.Backend != Existing:
-		return fmt.Errorf("unknown backend %q: choose envtest, kind or existing", o.Backend)
 	case (o.Backend == Existing) != (o.Context != ""):
 		return errors.New("--backend existing and --context NAME go together: settle never uses the current context")
 	case o.Backend != Kind && o.KindName+o.KindImage != "":
 		return errors.New("--kind-name and --kind-image need --backend kind")
-	case o.Backend == Existing:
-		_, err := contextConfig(o.Context)
-		return err
 	}
 	return nil
 }
 
-func contextConfig(name string) (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules = nil
-	kubeconfig, err := rules.Load()
-	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	if kubeconfig.Contexts[name] == nil {
-		return nil, fmt.Errorf("the kubeconfig has no context %q", name)
-	}
-	return clientcmd.NewNonInteractiveClientConfig(*kubeconfig, name, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+// Capabilities is what the clusters of a backend can do.
+type Capabilities struct {
+	// RunsPods is false where a stand-in only marks workloads ready.
+	RunsPods bool
+	// Multiple means that each start gives another cluster, so that scenarios can run side by side.
+	Multiple bool
+	// OutlivesSettle means that a kept cluster stays up when settle ends.
+	OutlivesSettle bool
+	// BackdatesCRDs means that a CRD's status may be set back, which spares its first objects a delay.
+	BackdatesCRDs bool
+}
+
+// Provider starts the clusters of one backend.
+type Provider interface {
+	// Capabilities says what a cluster with those options can do, or why there can be none.
+	Capabilities(Options) (Capabilities, error)
+	// Start starts a cluster, or connects to one.
+	Start(context.Context, Options, Host) (*Cluster, error)
+}
+
+// Host is what a provider may use of this machine.
+type Host struct {
+	// Dir is a private folder that the Watchdog removes.
+	Dir, LogDir string
+	Watchdog    Watchdog
+}
+
+// Watchdog cleans up however settle ends.
+type Watchdog interface {
+	// Kill ends a process group that is in its care.
+	Kill(group int)
+	// OnExit has it run a command when it ends.
+	OnExit(argv []string) error
 }
 
 // Cluster is a running cluster.
 type Cluster struct {
-	Backend Backend
+	Driver
+
 	// Config has an administrator's rights.
 	Config *rest.Config
 	// Own means that settle made the cluster, so that nothing in it belongs to anybody else.
 	Own bool
-	// WebhookHost is the address at which the API server reaches this machine.
+	// WebhookHost is the address at which the API server reaches this machine, unless that is loopback.
 	WebhookHost string
 	// Kubeconfig is an administrator's kubeconfig file, if settle wrote one.
 	Kubeconfig string
-
-	keep  bool
-	plane *controlPlane
-	nodes *kind.Cluster
+	// Access tells a user how to reach the cluster if it is kept.
+	Access string
 }
 
-// Start starts or connects to a cluster. What it starts is in the watchdog's care, and its logs go to logDir.
-func Start(ctx context.Context, o Options, watchdog *proc.Watchdog, logDir string) (*Cluster, error) {
-	if err := o.Validate(); err != nil {
-		return nil, err
-	}
-	c := &Cluster{Backend: cmp.Or(o.Backend, Envtest), WebhookHost: o.WebhookHost, keep: o.Keep}
-	var err error
-	switch c.Backend {
-	case Envtest:
-		if c.plane, err = startControlPlane(ctx, watchdog, logDir); err == nil {
-			c.Config, c.Kubeconfig, c.Own = c.plane.config, c.plane.kubeconfig, true
-		}
-	case Kind:
-		err = c.startKind(ctx, o, watchdog, logDir)
-	case Existing:
-		c.Config, err = contextConfig(o.Context)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.WebhookHost = cmp.Or(c.WebhookHost, "127.0.0.1")
-	c.Config.QPS, c.Config.UserAgent, c.Config.WarningHandler = -1, trace.Manager, rest.NoWarnings{}
-	c.Config.DisableCompression = c.Backend != Existing
-	return c, nil
+// Driver is the part of a running cluster that depends on its backend.
+type Driver interface {
+	// Controllers returns those that the cluster lacks, not yet running. They know the kinds in the
+	// catalog, and inject the CA bundle where OpenShift would.
+	Controllers(kinds *catalog.Catalog, caBundle []byte) []Controller
+	// ProvideImages loads local images into the nodes, and lets a pause image stand in for others.
+	ProvideImages(ctx context.Context, local, standIns []string) error
+	// Err returns an error once a process of the control plane has ended.
+	Err() error
+	// ExportLogs saves the logs that are not written as the cluster runs.
+	ExportLogs(dir string) error
+	// Stop ends what the provider started.
+	Stop() error
 }
 
-func (c *Cluster) startKind(ctx context.Context, o Options, watchdog *proc.Watchdog, logDir string) (err error) {
-	log, err := os.Create(filepath.Join(logDir, "kind.log"))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = log.Close() }()
-	options := kind.Options{Name: cmp.Or(o.KindName, kind.NewName()), Image: o.KindImage, Dir: watchdog.Dir, Log: log}
-	// A name of the user's may be that of a cluster to reuse, which is not settle's to remove.
-	guard := func() error { return watchdog.OnExit(kind.RemoveCommand(options.Name)) }
-	if o.KindName == "" && !o.Keep {
-		if err := guard(); err != nil {
-			return err
-		}
-	}
-	if c.nodes, err = kind.Start(ctx, options); err != nil {
-		return err
-	}
-	c.Config, c.Kubeconfig, c.Own = c.nodes.Config(), c.nodes.Kubeconfig(), c.nodes.Created()
-	if c.Own && !o.Keep {
-		err = guard()
-	}
-	if err == nil && c.WebhookHost == "" {
-		c.WebhookHost, err = c.nodes.HostAddress(ctx)
-	}
-	if err != nil {
-		return errors.Join(err, c.nodes.Delete())
-	}
-	return nil
-}
+// Untouched is the [Driver] of a cluster that needs nothing. Other drivers embed it.
+type Untouched struct{}
 
-// ProvideImages loads local images into a kind cluster's nodes and, if the cluster is settle's own,
-// lets their pause image stand in for others. Other backends need or take none.
-func (c *Cluster) ProvideImages(ctx context.Context, local, standIns []string) error {
-	if c.nodes == nil {
-		return nil
-	}
-	if len(local) > 0 {
-		if err := c.nodes.LoadImages(ctx, local...); err != nil {
-			return err
-		}
-	}
-	if len(standIns) == 0 || !c.Own {
-		return nil
-	}
-	return c.nodes.StandInImages(ctx, standIns...)
-}
+// Controllers implements [Driver].
+func (Untouched) Controllers(*catalog.Catalog, []byte) []Controller { return nil }
 
-// Name returns the name of a kind cluster.
-func (c *Cluster) Name() string {
-	if c.nodes == nil {
-		return ""
-	}
-	return c.nodes.Name()
-}
+// ProvideImages implements [Driver].
+func (Untouched) ProvideImages(context.Context, []string, []string) error { return nil }
 
-// Err returns an error once a process of the control plane has ended.
-func (c *Cluster) Err() error {
-	if c.plane == nil {
-		return nil
-	}
-	return c.plane.err()
-}
+// Err implements [Driver].
+func (Untouched) Err() error { return nil }
 
-// ExportLogs saves the logs of a kind cluster. Those of envtest are written as it runs.
-func (c *Cluster) ExportLogs(dir string) error {
-	if c.nodes == nil {
-		return nil
-	}
-	return c.nodes.ExportLogs(dir)
-}
+// ExportLogs implements [Driver].
+func (Untouched) ExportLogs(string) error { return nil }
 
-// Stop ends what Start started.
-func (c *Cluster) Stop() error {
-	switch {
-	case c.plane != nil:
-		c.plane.stop()
-	case c.nodes != nil && !c.keep:
-		return c.nodes.Delete()
-	}
-	return nil
-}
+// Stop implements [Driver].
+func (Untouched) Stop() error { return nil }

@@ -2,12 +2,9 @@ package matchers
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/onsi/gomega/types"
 
-	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/words"
@@ -43,12 +40,13 @@ func (m *changesMatcher) Match(actual any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if m.object, err = r.resolve(m.kind, m.name); err != nil {
+	object, err := r.observer.Object(m.kind, m.name)
+	if err != nil {
 		return false, err
 	}
-	m.changes, m.findings = r.observer.Changes(m.object), end.findings
+	m.object, m.changes, m.findings = object.Ref, object.Changes, end.findings
 	switch {
-	case m.changes == 0 && !slices.ContainsFunc(r.observer.Watcher.Objects(), func(o watch.Object) bool { return o.Ref == m.object }):
+	case m.changes == 0 && !object.Exists:
 		return false, fmt.Errorf("%s is not in the recording, so its changes cannot be counted", m.object)
 	case m.changes <= m.most && !end.rested:
 		return false, inconclusive("the cluster did not come to rest, so "+m.object.String()+" may change again", end.findings)
@@ -67,19 +65,4 @@ func (m *changesMatcher) FailureMessage(any) string {
 
 func (m *changesMatcher) NegatedFailureMessage(any) string {
 	return fmt.Sprintf("Expected %s to have changed more than %s, but it changed %s", m.object, words.Count(m.most, "time"), words.Count(m.changes, "time"))
-}
-
-func (r *Recording) resolve(kind, name string) (trace.Ref, error) {
-	namespace, bare, namespaced := strings.Cut(name, "/")
-	if !namespaced {
-		bare = name
-	}
-	resource, err := r.observer.Watcher.Catalog.Named(kind, namespaced)
-	switch {
-	case err != nil:
-		return trace.Ref{}, fmt.Errorf("look the kind up among those recorded: %w", err)
-	case resource.Namespaced && !namespaced:
-		return trace.Ref{}, fmt.Errorf("a %s has a namespace: write \"namespace/%s\"", resource.Kind, name)
-	}
-	return resource.Ref(namespace, bare), nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/rest"
 
-	"github.com/settle-harness/settle/harness/internal/proxy"
 	"github.com/settle-harness/settle/harness/observe"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -69,9 +68,10 @@ func (o Options) bounds() trace.Bounds {
 type Recording struct {
 	options  Options
 	observer *observe.Observer
-	traffic  *proxy.Traffic
 	stop     func() error
-	stopping chan struct{}
+	// running ends when the recording is stopped.
+	running context.Context //nolint:containedctx // Gomega gives a matcher none.
+	cancel  context.CancelCauseFunc
 	// events counts changes and writes, leader election apart.
 	events atomic.Uint64
 
@@ -91,7 +91,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	}
 	ctx, cancel := context.WithTimeout(ctx, listWithin)
 	defer cancel()
-	r := &Recording{options: options, stopping: make(chan struct{})}
+	r := &Recording{options: options}
 	bare := bareCluster{}
 	var err error
 	r.observer, err = observe.Start(ctx, config, observe.Options{
@@ -109,7 +109,8 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	if err != nil {
 		return nil, fmt.Errorf("record the cluster: %w", err)
 	}
-	r.traffic, r.stop = proxy.NewTraffic(r.observer.Watcher), sync.OnceValue(r.finish)
+	r.running, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	r.stop = sync.OnceValue(r.finish)
 	r.begin()
 
 	// An API that is down stores no change. A kind that may not be read could hide a loop.
@@ -125,7 +126,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 // manager: only then are refused writes, and writes that change nothing, seen.
 func (r *Recording) Operator(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.Wrap(r.traffic.Operator())
+	config.Wrap(r.observer.Operator)
 	return config
 }
 
@@ -164,7 +165,7 @@ func (r *Recording) end() {
 }
 
 func (r *Recording) finish() error {
-	close(r.stopping)
+	r.cancel(errStopped)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.end()

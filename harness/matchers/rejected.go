@@ -29,7 +29,7 @@ func (m *rejectedMatcher) Match(actual any) (bool, error) {
 	switch {
 	case err != nil || len(m.rejected) > 0:
 		return false, err
-	case r.traffic.Count() == 0:
+	case r.observer.State().Requests == 0:
 		return false, errors.New("no request of the operator was recorded: build its manager from recording.Operator(config)")
 	case len(r.options.Scope.Kinds) > 0:
 		return false, inconclusive("writes to kinds outside Options.Scope.Kinds are not recorded", nil)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/settle-harness/settle/harness/cluster/envtest"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
@@ -22,9 +24,10 @@ var cfg *rest.Config
 func TestMain(m *testing.M) {
 	watchdog, err := proc.NewWatchdog()
 	must(err)
-	c, err := cluster.Start(context.Background(), cluster.Options{}, watchdog, watchdog.Dir)
+	c, err := envtest.Provider{}.Start(context.Background(), cluster.Options{}, cluster.Host{Dir: watchdog.Dir, LogDir: watchdog.Dir, Watchdog: watchdog})
 	must(err)
 	cfg = rest.CopyConfig(c.Config)
+	cfg.QPS, cfg.WarningHandler = -1, rest.NoWarnings{}
 	cfg.UserAgent = "suite" // In a user's suite, the test and the operator share one name.
 	code := m.Run()
 	must(c.Stop())

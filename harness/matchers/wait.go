@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/settle-harness/settle/harness/internal/metrics"
+	"github.com/settle-harness/settle/harness/internal/poll"
+	"github.com/settle-harness/settle/harness/observe"
+
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
@@ -18,10 +20,7 @@ var ErrInconclusive = errors.New("inconclusive")
 var errStopped = errors.New("the recording has been stopped")
 
 const (
-	sampleEvery = 20 * time.Millisecond
-	// lull is a pause in the changes that shows the watches to have delivered what came before, and
-	// delivery the longest that they are given for it.
-	lull     = 100 * time.Millisecond
+	// delivery is the longest that the watches are given to deliver what came before a wait.
 	delivery = 500 * time.Millisecond
 	// unbounded is a number of changes that no test reaches.
 	unbounded = 1 << 24
@@ -47,17 +46,18 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reuse = reuse && r.last.rested
-	pause := lull
+	pause := observe.Lull
 	if reuse && r.options.Metrics == nil {
 		pause = min(delivery, r.options.bounds().QuietFor)
 	}
 	if err := r.drain(pause); err != nil {
 		return outcome{}, err
 	}
-	unchanged := reuse && r.events.Load() == r.last.events && r.traffic.Draining() == ""
+	before := r.observer.State()
+	unchanged := reuse && r.events.Load() == r.last.events && before.Pending == ""
 	// The judge reports a cause once, so waiting on one that is known would only run out the clock.
 	hopeless := !r.last.rested && len(r.last.findings) > 0
-	if !unchanged && !hopeless && r.observer.State().Doubt == "" {
+	if !unchanged && !hopeless && before.Inconclusive == "" {
 		var err error
 		if r.last.rested, err = r.rest(step); err != nil {
 			return outcome{}, err
@@ -66,8 +66,8 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 	}
 	state := r.observer.State()
 	r.last.findings = slices.DeleteFunc(state.Findings, func(f verdict.Finding) bool { return !f.Fails() })
-	if state.Doubt != "" {
-		return outcome{}, inconclusive(reports.Text(state.Doubt), r.last.findings)
+	if state.Inconclusive != "" {
+		return outcome{}, inconclusive(reports.Text(state.Inconclusive), r.last.findings)
 	}
 	return r.last, nil
 }
@@ -76,7 +76,7 @@ func (r *Recording) await(step trace.Step, reuse bool) (outcome, error) {
 func (r *Recording) drain(pause time.Duration) error {
 	for began := time.Now(); time.Since(began) < delivery; {
 		before := r.events.Load()
-		if err := r.sleep(pause); err != nil || r.events.Load() == before {
+		if err := poll.Sleep(r.running, pause); err != nil || r.events.Load() == before {
 			return err
 		}
 	}
@@ -89,52 +89,10 @@ func (r *Recording) rest(step trace.Step) (bool, error) {
 	r.observer.Append(trace.Event{Step: &step})
 	// The test may have written anything, so what is new since the last wait is no leak.
 	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}, Awaited: true}})
-	var end trace.End
 	defer r.idle()
-	defer r.observer.Append(trace.Event{End: &end})
-
-	for behind := time.Now(); ; {
-		if err := r.sleep(sampleEvery); err != nil {
-			return false, err
-		}
-		if r.observer.Watcher.Behind() != "" {
-			behind = time.Now()
-		}
-		sample, err := r.sample()
-		if err != nil {
-			return false, err
-		}
-		progress := r.observer.Sample(sample)
-		// A watch that has just reconnected may have changes to deliver yet.
-		if end.Settled = progress.AtRest && time.Since(behind) >= lull; end.Settled || progress.Done {
-			return end.Settled, nil
-		}
-	}
-}
-
-// sample gathers the evidence of rest. The metrics are read between two looks at the traffic, so
-// that no work can pass from one to the other unseen.
-func (r *Recording) sample() (trace.Sample, error) {
-	sample := trace.Sample{Traffic: r.traffic.Count()}
-	if r.options.Metrics != nil {
-		families, err := r.options.Metrics.Gather()
-		if err != nil {
-			return sample, fmt.Errorf("gather Options.Metrics: %w", err)
-		}
-		sample.Controllers = metrics.Controllers(families, "")
-		sample.Metered = len(sample.Controllers) > 0
-	}
-	sample.Busy = r.traffic.BusySince(sample.Traffic)
-	return sample, nil
-}
-
-func (r *Recording) sleep(d time.Duration) error {
-	select {
-	case <-r.stopping:
-		return errStopped
-	case <-time.After(d):
-		return nil
-	}
+	rested, err := r.observer.Rest(r.running, r.options.Metrics)
+	r.observer.Append(trace.Event{End: &trace.End{Settled: rested}})
+	return rested, err
 }
 
 func inconclusive(why string, findings []verdict.Finding) error {

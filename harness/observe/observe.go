@@ -1,5 +1,5 @@
-// Package observe records and judges a cluster that somebody else drives. It joins a watcher, a
-// judge and a trace file, for settle watch and for the matchers, and decides nothing itself.
+// Package observe records and judges a cluster that somebody else drives, for settle watch and for
+// the matchers. It decides nothing itself.
 //
 // It sends nothing but GET requests, and what it returns holds no value of a Secret that it has seen.
 package observe
@@ -15,6 +15,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/settle-harness/settle/harness/internal/proxy"
+	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -39,33 +41,29 @@ type Options struct {
 
 // Observer follows one cluster. It is safe for concurrent use.
 type Observer struct {
-	// Watcher follows the stored changes.
-	Watcher *watch.Watcher
+	watcher   *watch.Watcher
+	traffic   *proxy.Traffic
+	secrets   *record.Secrets
+	recording *recording.Recording
 
-	secrets *record.Secrets
-	tape    *record.Tape
-
-	// The tape's lock guards the rest.
-	header  trace.Header
-	judge   *verdict.Judge
-	file    *record.File
-	now     time.Duration
-	gaps    []trace.Gap
-	stopped bool
+	// The recording's lock guards the rest.
+	header trace.Header
+	now    time.Duration
+	gaps   []trace.Gap
 }
 
 // Start returns once everything in scope has been listed. The context limits only that.
 // Nothing is judged before [Observer.Begin].
 func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observer, err error) {
-	o := &Observer{secrets: record.NewSecrets(), judge: verdict.NewJudge(new(verdict.EndStates))}
+	o := &Observer{secrets: record.NewSecrets()}
 	o.secrets.Learn(config.BearerToken)
 	o.secrets.Learn(config.Password)
-	if options.Trace != "" {
-		if o.file, err = record.Create(options.Trace, o.secrets); err != nil {
-			return nil, fmt.Errorf("create the trace: %w", err)
-		}
+	o.recording, err = recording.New(recording.Options{
+		Header: options.Header, EndStates: new(verdict.EndStates), Secrets: o.secrets, Path: options.Trace, Read: o.read,
+	})
+	if err != nil {
+		return nil, err
 	}
-	o.tape = record.NewTape(options.Header, o.read)
 	// Amending on the way to the real tape keeps the verdict a function of the stored trace.
 	raw := record.NewTape(options.Header, func(e *trace.Event) {
 		if e.Header != nil {
@@ -74,61 +72,56 @@ func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observ
 		if options.Amend != nil {
 			options.Amend(e)
 		}
-		o.tape.Append(*e)
+		o.recording.Append(*e)
 	})
-
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
-	if o.Watcher, err = watch.Start(ctx, config, raw, watch.Options{Scope: options.Scope, Secrets: o.secrets}); err != nil {
-		if o.file != nil {
-			err = errors.Join(err, o.file.Close(), os.Remove(options.Trace))
+	if o.watcher, err = watch.Start(ctx, config, raw, watch.Options{Scope: options.Scope, Secrets: o.secrets}); err != nil {
+		if options.Trace != "" {
+			err = errors.Join(err, o.recording.Close(), os.Remove(options.Trace))
 		}
 		return nil, err
 	}
+	o.traffic = proxy.NewTraffic(o.watcher)
 	return o, nil
 }
 
 func (o *Observer) read(e *trace.Event) {
-	if o.stopped {
-		return
-	}
-	switch o.now = e.At; {
+	o.now = e.At
+	switch {
 	case e.Header != nil:
 		o.header = *e.Header
 	case e.Gap != nil && !slices.Contains(o.gaps, *e.Gap):
 		o.gaps = append(o.gaps, *e.Gap)
-	}
-	if o.judge.Observe(e); o.file != nil {
-		o.file.Append(e)
 	}
 }
 
 // Begin opens a scenario. It has a gap from the start if some kind cannot be read.
 func (o *Observer) Begin(name string) {
 	o.Append(trace.Event{Scenario: &trace.Scenario{Name: name}})
-	o.Watcher.RepeatGaps()
+	o.watcher.RepeatGaps()
 }
 
-// Append adds an event of the caller's own: a step, a sample, an end or a result. After
-// [Observer.Stop] it does nothing.
-func (o *Observer) Append(e trace.Event) { o.tape.Append(e) }
+// Append adds an event of the caller's own: a step, an end or a result. After [Observer.Stop] it does nothing.
+func (o *Observer) Append(e trace.Event) { o.recording.Append(e) }
+
+// Operator wraps the transport of an operator in this process, so that its requests are recorded.
+func (o *Observer) Operator(next http.RoundTripper) http.RoundTripper {
+	return o.traffic.Operator()(next)
+}
 
 // Stop ends the watches and the trace, and returns the verdict on the whole. A scenario that is
 // still open is inconclusive. It may be called again.
-func (o *Observer) Stop() (recording verdict.Recording, err error) {
-	o.Watcher.Stop()
-	o.tape.Pause(func() {
-		if !o.stopped && o.file != nil {
-			err = o.file.Close()
+func (o *Observer) Stop() (verdict.Recording, error) {
+	o.watcher.Stop()
+	err := o.recording.Close()
+	return recording.Ask(o.recording, func(j *verdict.Judge) verdict.Recording {
+		whole := verdict.Recording{Header: o.header, Unchecked: o.secrets.ScrubAll(j.Unchecked())}
+		for _, scenario := range j.Scenarios() {
+			whole.Scenarios = append(whole.Scenarios, scenario.Scrubbed(o.secrets))
 		}
-		o.stopped = true
-		o.judge.Finish()
-		recording = verdict.Recording{Header: o.header, Unchecked: o.secrets.ScrubAll(o.judge.Unchecked())}
-		for _, scenario := range o.judge.Scenarios() {
-			recording.Scenarios = append(recording.Scenarios, scenario.Scrubbed(o.secrets))
-		}
-	})
-	return recording, err
+		return whole
+	}), err
 }
 
 // readOnly lets no request through that could change a cluster.

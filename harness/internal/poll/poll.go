@@ -30,3 +30,13 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// Patience bounds settle's own requests, and its waits for a cluster to do something simple.
+const Patience = 2 * time.Minute
+
+// Patiently is like [Until], and gives up after [Patience].
+func Patiently(ctx context.Context, waiting func() string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, Patience, fmt.Errorf("gave up after %s", Patience))
+	defer cancel()
+	return Until(ctx, waiting)
+}

@@ -24,6 +24,9 @@ const (
 // Traffic follows the requests of the operator and of settle itself, so that it can tell when none
 // is in flight and the watcher has seen what they wrote. Only the operator's go on the tape.
 type Traffic struct {
+	// OnCreated, if set before the first request, is told the UID of each object that is created.
+	OnCreated func(uid string)
+
 	watcher  *watch.Watcher
 	inFlight atomic.Int64
 	count    atomic.Uint64
@@ -82,14 +85,6 @@ func (t *Traffic) Busy() string {
 		}
 	}
 	return ""
-}
-
-// BusySince is like [Traffic.Busy], and also objects if [Traffic.Count] has moved on from count.
-func (t *Traffic) BusySince(count uint64) string {
-	if why := t.Busy(); why != "" || t.Count() == count {
-		return why
-	}
-	return "requests are being made"
 }
 
 // Restarted forgets what the operator has read, because another process takes its place.

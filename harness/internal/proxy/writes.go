@@ -104,6 +104,9 @@ func (t *Traffic) outcome(r *Request, code int, before watch.Object, after answe
 	defer t.mu.Unlock()
 	if code == http.StatusCreated {
 		t.created[after.uid] = true
+		if t.OnCreated != nil {
+			t.OnCreated(after.uid)
+		}
 	}
 	repeated := after.version != 0 && (after.version == before.Version || after.version == t.answered[r.Object])
 	t.answered[r.Object] = after.version

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/settle-harness/settle/harness/explore"
+
 	"github.com/spf13/cobra"
 
-	"github.com/settle-harness/settle/cmd/settle/internal/feature"
-	"github.com/settle-harness/settle/cmd/settle/internal/runner"
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/scenarios"
 )
@@ -18,7 +18,7 @@ const defaultBudget = 30 * time.Minute
 
 func exploreCommand() *cobra.Command {
 	var s subject
-	var plan runner.Plan
+	var plan explore.Plan
 	var printOnly, transitionsOnly bool
 	cmd := &cobra.Command{
 		Use:   "explore",
@@ -51,7 +51,7 @@ func exploreCommand() *cobra.Command {
 			if printOnly {
 				cases, err := plan.Cases(1)
 				if err == nil {
-					_, err = fmt.Fprint(cmd.OutOrStdout(), feature.Render("Exploration", "", cases...))
+					_, err = fmt.Fprint(cmd.OutOrStdout(), explore.Render(explore.Title, "", cases...))
 				}
 				return err
 			}
@@ -61,8 +61,13 @@ func exploreCommand() *cobra.Command {
 			}
 			defer s.close()
 			s.clear(nil)
-			report, options := s.begin(cmd, []string{fmt.Sprint(plan.Model.Transitions(), transitionsOnly)})
-			runner.Explore(cmd.Context(), options, plan, report)
+			report := s.begin(cmd, []string{fmt.Sprint(plan.Model.Transitions(), transitionsOnly)})
+			err = s.execute(cmd.Context(), report, func(o explore.Options) (explore.Reproductions, error) {
+				return explore.Explore(cmd.Context(), o, plan, report)
+			})
+			if err != nil {
+				return err
+			}
 			return s.finish(report)
 		},
 	}

@@ -5,10 +5,11 @@ import (
 	"runtime/debug"
 	"text/tabwriter"
 
+	"github.com/settle-harness/settle/harness/cluster/envtest"
+
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/fixtures"
-	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/steps"
 )
 
@@ -52,7 +53,7 @@ func versionCommand() *cobra.Command {
 		Use: "version", Short: "Print the version of settle and of the Kubernetes inside it", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			cmd.Println("settle", version())
-			cmd.Println("Kubernetes", cluster.EmbeddedVersion())
+			cmd.Println("Kubernetes", envtest.Version())
 		},
 	}
 }

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle-harness/settle/harness/explore"
+
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/feature"
-	"github.com/settle-harness/settle/cmd/settle/internal/runner"
 	"github.com/settle-harness/settle/features"
 )
 
@@ -45,17 +46,23 @@ func runCommand() *cobra.Command {
 			s.clear(paths)
 
 			var work []string
-			var mine []feature.Case
+			var mine []explore.Case
 			for i, c := range cases {
-				if work = append(work, c.Feature+c.Name); i%s.shard.Count == s.shard.Index-1 {
-					mine = append(mine, c)
+				work = append(work, c.Feature+c.Name)
+				if i%s.shard.Count == s.shard.Index-1 {
+					mine = append(mine, explore.Case{Scenario: c.Scenario, Lines: c.Lines})
 				}
 			}
 			if s.seed != 0 {
 				rand.New(rand.NewPCG(uint64(s.seed), 0)).Shuffle(len(mine), func(i, j int) { mine[i], mine[j] = mine[j], mine[i] })
 			}
-			report, options := s.begin(cmd, work)
-			runner.Run(cmd.Context(), options, mine, report)
+			report := s.begin(cmd, work)
+			err = s.execute(cmd.Context(), report, func(o explore.Options) (explore.Reproductions, error) {
+				return explore.Run(cmd.Context(), o, mine, report)
+			})
+			if err != nil {
+				return err
+			}
 			report.Unchecked = append(report.Unchecked, skipped...)
 			return s.finish(report)
 		},

@@ -1,25 +1,21 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/settle-harness/settle/cmd/settle/internal/runner"
 	"github.com/settle-harness/settle/fixtures"
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
-	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/reports"
 )
 
@@ -39,9 +35,10 @@ type subject struct {
 	seed             int64
 	failFast         bool
 
-	profile *profile.Profile
-	shard   reports.Shard
-	secrets *record.Secrets
+	profile      *profile.Profile
+	capabilities cluster.Capabilities
+	shard        reports.Shard
+	secrets      *record.Secrets
 }
 
 func (s *subject) addFlags(flags *pflag.FlagSet) {
@@ -105,8 +102,8 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 		return cleanup, err
 	}
 	s.profile.Bounds = s.bounds.over(s.profile.Bounds)
-	if s.profile.Operator.Deploy != nil && s.cluster.Backend == cluster.Envtest {
-		return cleanup, fmt.Errorf("%s: operator.deploy needs a cluster that runs pods: use --backend kind or existing", s.config)
+	if s.capabilities, err = harness.Capabilities(s.profile, s.cluster); err != nil {
+		return cleanup, err
 	}
 	return cleanup, s.chooseParallel()
 }
@@ -125,9 +122,8 @@ func (s *subject) parseShard() error {
 
 func (s *subject) chooseParallel() error {
 	const mostByDefault = 4
-	oneCluster := s.cluster.Backend == cluster.Existing || s.cluster.KindName != ""
 	switch {
-	case s.parallel > 1 && oneCluster:
+	case s.parallel > 1 && !s.capabilities.Multiple:
 		return errors.New("--parallel needs a cluster for each scenario, but one cluster is named")
 	case s.profile.Operator.FixedPorts:
 		s.parallel = 1
@@ -139,9 +135,8 @@ func (s *subject) chooseParallel() error {
 	return nil
 }
 
-// begin returns the report to fill and the options to run with. Work names all that every shard
-// together will do.
-func (s *subject) begin(cmd *cobra.Command, work []string) (*reports.Report, runner.Options) {
+// begin returns the report to fill. Work names all that every shard together will do.
+func (s *subject) begin(cmd *cobra.Command, work []string) *reports.Report {
 	report := newReport(cmd.Name())
 	report.Backend, report.Profile, report.Seed = string(s.cluster.Backend), s.config, s.seed
 	report.Bounds, report.Accept = s.profile.Bounds, s.profile.Accept
@@ -149,49 +144,6 @@ func (s *subject) begin(cmd *cobra.Command, work []string) (*reports.Report, run
 		report.Shard = s.shard
 		report.Shard.Plan = fmt.Sprintf("%016x", xxhash.Sum64String(fmt.Sprint(cmd.Name(), s.reference.Faults, work)))
 	}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{
-			"config", "set", "fault", "manifests", "unmerged", "backend", "context", "kind-name", "kind-image",
-			"webhook-host", "settle-within", "max-changes", "quiet-for",
-		}, flag.Name) {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			if name, secret, _ := strings.Cut(value, "="); flag.Name == "set" && record.Confidential(trace.Ref{}, trace.Path(name), secret) {
-				s.secrets.Learn(secret)
-			}
-			report.RerunFlags = append(report.RerunFlags, "--"+flag.Name+"="+value)
-		}
-	})
-	options := runner.Options{
-		Options: harness.Options{
-			Profile: s.profile, Cluster: s.cluster, OutDir: s.dir, Baseline: s.baseline.Fingerprints(), Secrets: s.secrets,
-		},
-		Terminal: s.terminal, Parallel: s.parallel, Repeat: s.repeat, FailFast: s.failFast,
-	}
-	if s.cluster.Keep {
-		options.Hold = s.hold
-	}
-	return report, options
-}
-
-// hold says how to reach the kept clusters. Those of envtest cannot outlive settle, so it waits.
-func (s *subject) hold(ctx context.Context, harnesses []*harness.Harness) {
-	for _, h := range harnesses {
-		switch c := h.Cluster(); c.Backend {
-		case cluster.Envtest:
-			s.terminal.Note("kept until Ctrl-C: export KUBECONFIG=" + c.Kubeconfig)
-		case cluster.Kind:
-			s.terminal.Note("kept: kind export kubeconfig --name " + c.Name())
-		case cluster.Existing:
-			s.terminal.Note("kept: what the last scenario made is still in " + s.cluster.Context)
-		}
-	}
-	if s.cluster.Backend == cluster.Envtest && len(harnesses) > 0 {
-		<-ctx.Done()
-	}
+	report.RerunFlags = rerunFlags(cmd.Flags(), s.secrets)
+	return report
 }

@@ -22,17 +22,14 @@ import (
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/words"
 	"github.com/settle-harness/settle/reports"
 )
 
 const (
 	watchTrace = "traces/watch.jsonl.gz"
-	// watchRefresh is the pace of the verdict and of the view.
-	watchRefresh = 250 * time.Millisecond
-	// A cluster gets watchListWithin to list everything, and at the end watchReconnectWithin to
-	// restore a watch that is down.
-	watchListWithin      = 2 * time.Minute
-	watchReconnectWithin = 3 * time.Second
+	// watchListWithin is how long a cluster may take to list everything.
+	watchListWithin = 2 * time.Minute
 )
 
 // watch is the flags of settle watch.
@@ -169,48 +166,17 @@ func startObserver(ctx context.Context, config *rest.Config, options observe.Opt
 
 // follow judges and shows the cluster until the watch is over. It returns why that gives no verdict, or "".
 func (w *watch) follow(ctx context.Context, observer *observe.Observer, view *live.View) (aborted string) {
-	refresh := func() {
-		behind := observer.Watcher.Behind()
-		observer.Sample(trace.Sample{Busy: behind})
-		view.Show(observer.State(), behind)
-	}
-	if refresh(); !observer.Watcher.Readable() {
-		return "none of the kinds could be read"
-	}
-	defer refresh()
-	var over <-chan time.Time
+	watching, began := ctx, time.Now()
 	if w.length > 0 {
-		over = time.After(w.length)
+		var cancel context.CancelFunc
+		watching, cancel = context.WithTimeout(ctx, w.length)
+		defer cancel()
 	}
-	began, ticks := time.Now(), time.Tick(watchRefresh)
-	for {
-		select {
-		case <-ticks:
-			refresh()
-		case <-over:
-			return reconnect(ctx, observer)
-		case <-ctx.Done():
-			if w.length > 0 {
-				return fmt.Sprintf("interrupted after %s of %s", time.Since(began).Round(watchRefresh), w.length)
-			}
-			return reconnect(context.WithoutCancel(ctx), observer)
-		}
+	aborted = observer.Follow(watching, func(state observe.State) { view.Show(state, state.Pending) })
+	if watched := time.Since(began); ctx.Err() != nil && watched < w.length {
+		return fmt.Sprintf("interrupted after %s of %s", words.Brief(watched), w.length)
 	}
-}
-
-// reconnect gives a watch that is down at the end a last chance, and says what is missing otherwise.
-func reconnect(ctx context.Context, observer *observe.Observer) (aborted string) {
-	behind := observer.Watcher.Behind()
-	if behind == "" {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(ctx, watchReconnectWithin)
-	defer cancel()
-	if observer.Watcher.CatchUp(ctx) != nil {
-		return "the last changes may have been missed: " + behind
-	}
-	time.Sleep(watchRefresh) // What it missed follows the answer to a new watch, with no mark at its end.
-	return ""
+	return aborted
 }
 
 func describeScope(scope record.Scope) string {

@@ -113,7 +113,7 @@ var _ = Describe("Check", func() {
 	})
 
 	It("takes a generated case", func() {
-		cases := []feature.Case{feature.FromRoute(trace.Scenario{}, []string{"I install a"}, "the cluster settles")}
+		cases := []feature.Case{{Lines: []trace.Line{{Text: "I install a"}, {Text: "the cluster settles"}}}}
 		Expect(feature.Check(cases, p, record.NewSecrets())).To(Succeed())
 	})
 })

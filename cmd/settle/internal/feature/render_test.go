@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/settle-harness/settle/harness/explore"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
-	"github.com/settle-harness/settle/cmd/settle/internal/feature"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -20,11 +21,11 @@ func hostile(pieces ...string) *rapid.Generator[string] {
 var _ = It("Render writes any case so that it reads back the same", func() {
 	rapid.Check(GinkgoT(), func(t *rapid.T) {
 		line, lines := hostile(), hostile("\n")
-		c := feature.Case{Scenario: trace.Scenario{Name: "a" + line.Draw(t, "name") + "z", Tags: []string{"@a"}}, Lines: []trace.Line{
+		c := explore.Case{Scenario: trace.Scenario{Name: "a" + line.Draw(t, "name") + "z", Tags: []string{"@a"}}, Lines: []trace.Line{
 			{Keyword: "When", Text: "a" + line.Draw(t, "text") + "z", DocString: lines.Draw(t, "doc string")},
 			{Keyword: "When", Text: "a", Table: [][]string{{strings.Trim(lines.Draw(t, "cell"), " \t"), ""}}},
 		}}
-		NewWithT(t).Expect(parse(feature.Render(lines.Draw(t, "title"), lines.Draw(t, "comment"), c))).To(ConsistOf(And(
+		NewWithT(t).Expect(parse(explore.Render(lines.Draw(t, "title"), lines.Draw(t, "comment"), c))).To(ConsistOf(And(
 			HaveField("Name", c.Name), HaveField("Tags", c.Tags), HaveField("Lines", c.Lines),
 		)))
 	})
@@ -41,7 +42,7 @@ func FuzzParse(f *testing.F) {
 			g.Expect(err).To(MatchError(HavePrefix("f:")))
 		}
 		for _, c := range cases {
-			g.Expect(parse(feature.Render("", "", c))).To(ConsistOf(HaveField("Lines", HaveLen(len(c.Lines)))))
+			g.Expect(parse(explore.Render("", "", explore.Case{Scenario: c.Scenario, Lines: c.Lines}))).To(ConsistOf(HaveField("Lines", HaveLen(len(c.Lines)))))
 		}
 	})
 }

@@ -4,7 +4,10 @@ package standin
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
+
+	"k8s.io/client-go/rest"
 
 	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,16 +47,24 @@ func NewRunner(standIns ...StandIn) *Runner {
 }
 
 // Run lets the runner write, until ctx ends.
-func (r *Runner) Run(ctx context.Context, client dynamic.Interface) {
-	r.ctx, r.client = ctx, client
+func (r *Runner) Run(ctx context.Context, config *rest.Config, _ *sync.WaitGroup) (err error) {
+	r.ctx = ctx
+	r.client, err = dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
 	close(r.ready)
+	return nil
 }
 
 // Busy reports whether a patch has yet to be made.
 func (r *Runner) Busy() bool { return r.pending.Load() > 0 }
 
 // Observe takes every version of every object, as JSON.
-func (r *Runner) Observe(resource catalog.Resource, text string) {
+func (r *Runner) Observe(resource catalog.Resource, text string, deleted bool) {
+	if deleted {
+		return
+	}
 	object := gjson.Parse(text)
 	for _, standIn := range r.standIns {
 		patch, needed := standIn(resource.Ref("", ""), object)

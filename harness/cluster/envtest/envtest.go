@@ -1,0 +1,55 @@
+// Package envtest runs etcd and an API server on this machine, with the controllers without which
+// nothing would be deleted. It is the only backend that links Kubernetes' servers.
+//
+// With the build tag noembed the servers are left out, and KUBEBUILDER_ASSETS must name them.
+package envtest
+
+import (
+	"context"
+
+	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/cluster/envtest/internal/embedded"
+	"github.com/settle-harness/settle/harness/cluster/internal/standin"
+)
+
+// Version returns the release of Kubernetes that is linked in.
+func Version() string { return embedded.Version() }
+
+// Provider is the backend [cluster.Envtest].
+type Provider struct{}
+
+// Capabilities implements [cluster.Provider].
+func (Provider) Capabilities(cluster.Options) (cluster.Capabilities, error) {
+	return cluster.Capabilities{Multiple: true, BackdatesCRDs: true}, nil
+}
+
+// Start implements [cluster.Provider].
+func (Provider) Start(ctx context.Context, _ cluster.Options, host cluster.Host) (*cluster.Cluster, error) {
+	plane, err := startControlPlane(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	plane.config.DisableCompression = true
+	return &cluster.Cluster{
+		Driver: driver{plane: plane}, Config: plane.config, Kubeconfig: plane.kubeconfig, Own: true,
+		Access: "export KUBECONFIG=" + plane.kubeconfig,
+	}, nil
+}
+
+type driver struct {
+	cluster.Untouched
+
+	plane *controlPlane
+}
+
+func (driver) Controllers(kinds *catalog.Catalog, caBundle []byte) []cluster.Controller {
+	return []cluster.Controller{embedded.NewControllers(kinds), standin.NewRunner(standin.Workloads, standin.CAInjector(caBundle))}
+}
+
+func (d driver) Err() error { return d.plane.err() }
+
+func (d driver) Stop() error {
+	d.plane.stop()
+	return nil
+}

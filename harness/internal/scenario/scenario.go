@@ -1,0 +1,147 @@
+// Package scenario runs one scenario on a session: it follows the user's intent from step to step, makes
+// each step's writes, and waits for the verdict.
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/settle-harness/settle/harness/internal/components"
+	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/session"
+	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/scenarios"
+)
+
+// Shared is what the scenarios of one run have in common. It is safe for concurrent use.
+type Shared struct {
+	Model *scenarios.Model
+	// OnStep, if set, is called after every step.
+	OnStep func(scenario string, step verdict.Step)
+
+	// probed is a set of visits, demanded one of the keys of intents that must be compared, and
+	// accepted one of the origins of writes that the API server has taken.
+	probed, demanded, accepted sync.Map
+}
+
+// visit is an intent in one attempt. Each is probed once.
+type visit struct {
+	attempt int
+	intent  string
+}
+
+// Demanded reports whether a scenario has asked for the intent's end states to be compared.
+func (s *Shared) Demanded(intent trace.Intent) bool {
+	_, ok := s.demanded.Load(intent.Key())
+	return ok
+}
+
+// Scenario is an open scenario. It serves one goroutine.
+type Scenario struct {
+	steps   *stepper
+	writer  *writer
+	started bool
+}
+
+// Begin opens a scenario. Its first action resets the cluster and starts the operator.
+func Begin(info trace.Scenario, slot *session.Slot, shared *Shared) *Scenario {
+	slot.Recording.Append(trace.Event{Scenario: &info})
+	steps := &stepper{Scenario: info, slot: slot, shared: shared}
+	s := &Scenario{steps: steps, writer: newWriter(steps)}
+	steps.atRest = s.writer
+	return s
+}
+
+// SetBounds replaces the deadline and the change bound for the steps to come.
+func (s *Scenario) SetBounds(within time.Duration, maxChanges int) {
+	s.steps.within, s.steps.maxChanges = within, maxChanges
+}
+
+// End closes the scenario and returns the verdict on it.
+func (s *Scenario) End(ctx context.Context, err error, lines []trace.Line) verdict.Scenario {
+	if err == nil && s.steps.unsettled {
+		err = s.Settle(ctx)
+	}
+	s.steps.closeUnawaited()
+	result := &trace.Result{Lines: lines}
+	_, judged := errors.AsType[judgedFailure](err)
+	_, found := errors.AsType[*FindingsError](err)
+	switch {
+	case Broken(err):
+		result.Aborted = err.Error()
+	case err != nil && !found && !judged && !errors.Is(err, ErrInconclusive):
+		result.Failure = err.Error()
+	}
+	slot := s.steps.slot
+	slot.Recording.Append(trace.Event{Result: result})
+	slot.Operator.Pause(ctx)
+	return recording.Ask(slot.Recording, func(j *verdict.Judge) verdict.Scenario { return j.Scenarios()[len(j.Scenarios())-1] })
+}
+
+// Do makes one step of a route, which the profile must allow.
+func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
+	if step.Action == scenarios.StartAt && s.started {
+		return errors.New("the operator's version can be chosen only in a scenario's first step")
+	}
+	before := s.steps.intent
+	if step.Action == scenarios.Unmanage && !before.Has(step.Component) {
+		return fmt.Errorf("%s is not installed, so it cannot be left unmanaged", step.Component)
+	}
+	after := s.steps.shared.Model.After(before, step)
+	if after.Version == profile.Current {
+		after.Version = ""
+	}
+	act := action{Step: trace.Step{Text: step.Text(), Intent: after, On: step.Install, Off: step.Uninstall}, noWait: step.NoWait}
+	switch step.Action {
+	case scenarios.StartAt:
+		return s.start(ctx, after)
+	case scenarios.Restart, scenarios.Upgrade:
+		act.Upgrade, act.do = step.Action == scenarios.Upgrade, s.steps.restartOperator
+		return s.act(ctx, act, nil)
+	case scenarios.Unmanage:
+		act.Unmanaged = step.Component
+	case scenarios.DeleteInBackground, scenarios.DeleteInForeground:
+		act.Off = slices.DeleteFunc(slices.Clone(before.Installed), after.Has)
+	case scenarios.Switch:
+	}
+	writes, err := components.Plan(s.steps.slot.Profile, step, before, after)
+	if err != nil {
+		return &InputError{err}
+	}
+	act.do = func(ctx context.Context) error { return s.writer.switchAll(ctx, writes) }
+	return s.act(ctx, act, writes)
+}
+
+// act makes a step that the scenario asked for. Writes are those of its own that a deletion could hold up.
+func (s *Scenario) act(ctx context.Context, a action, writes []components.Write) error {
+	if err := s.start(ctx, trace.Intent{}); err != nil {
+		return err
+	}
+	if err := s.writer.awaitDeletions(ctx, writes); err != nil {
+		return err
+	}
+	a.Kind = trace.Action
+	return s.steps.act(ctx, a)
+}
+
+// Settle returns once the cluster is at rest.
+func (s *Scenario) Settle(ctx context.Context) error {
+	if err := s.start(ctx, trace.Intent{}); err != nil || !s.steps.unsettled {
+		return err
+	}
+	return s.act(ctx, action{Step: trace.Step{Text: "the cluster settles", Intent: s.steps.intent}}, nil)
+}
+
+// Probe forces the operator to reconcile everything again, unless the last step did.
+func (s *Scenario) Probe(ctx context.Context) error {
+	if err := s.Settle(ctx); err != nil || s.steps.last().Kind == trace.Probe {
+		return err
+	}
+	return s.steps.probed(ctx, action{Step: trace.Step{Kind: trace.Action, Text: trace.ProbeAssertion, Intent: s.steps.intent}})
+}

@@ -1,0 +1,238 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/settle-harness/settle/harness/internal/proc"
+	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/session"
+	"github.com/settle-harness/settle/harness/internal/wait"
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/scenarios"
+)
+
+const (
+	// stillness is how long the operator must have written nothing before a probe, so that a
+	// timestamp, which counts seconds, would come out differently. It is also the length of the second
+	// look that anything suspicious gets.
+	stillness = 1020 * time.Millisecond
+	// Evidence is gathered every minPause while things move, and at least every maxPause.
+	minPause = 4 * time.Millisecond
+	maxPause = 100 * time.Millisecond
+)
+
+// action is a step and the way to make it.
+type action struct {
+	trace.Step
+
+	// do, if set, makes the step's writes.
+	do func(context.Context) error
+	// noWait leaves the step open until the next begins.
+	noWait bool
+	// quiet is how long the operator must have changed nothing when the step ends.
+	quiet time.Duration
+}
+
+// atRest is what a step does once the cluster has come to rest.
+type atRest interface {
+	// plant creates the users' objects that are due, and reports whether there were any.
+	plant(context.Context) (bool, error)
+	// survey records what no watch shows.
+	survey(context.Context) error
+}
+
+// stepper records the steps of a scenario, and waits for the verdict on each.
+type stepper struct {
+	trace.Scenario
+
+	slot   *session.Slot
+	shared *Shared
+	atRest atRest
+	// intent is that of the latest step.
+	intent trace.Intent
+	// within and maxChanges replace the profile's bounds.
+	within     time.Duration
+	maxChanges int
+
+	pressure proc.Pressure
+	// unsettled means that the latest step did not wait, and open that its end is not recorded yet.
+	unsettled, open bool
+	// reported counts the findings that have been returned as errors.
+	reported int
+}
+
+// act makes a step, and probes the state that it leads to if that is new.
+func (s *stepper) act(ctx context.Context, a action) error {
+	if a.noWait || s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
+		return s.step(ctx, a)
+	}
+	first := visit{attempt: s.Attempt, intent: a.Key()}
+	if _, probed := s.shared.probed.LoadOrStore(first, true); probed {
+		return s.step(ctx, a)
+	}
+	err := s.probed(ctx, a)
+	if err != nil {
+		s.shared.probed.Delete(first)
+	}
+	return err
+}
+
+// probed makes a step and then restarts the operator, if it has anything to reconcile.
+func (s *stepper) probed(ctx context.Context, a action) error {
+	a.quiet = stillness
+	if err := s.step(ctx, a); err != nil {
+		return err
+	}
+	if !s.slot.Targets.AnyExists() && len(s.slot.Profile.Components) > 0 && s.intent.Edits == "" {
+		return nil
+	}
+	text := scenarios.Step{Action: scenarios.Restart}.Text()
+	return s.step(ctx, action{Step: trace.Step{Kind: trace.Probe, Text: text, Intent: s.intent}, do: s.restartOperator})
+}
+
+// restartOperator replaces the operator's processes by those of the intent's version.
+func (s *stepper) restartOperator(ctx context.Context) error {
+	start, err := s.slot.Operator.Replace(ctx, s.intent.Version)
+	if err != nil {
+		return err
+	}
+	return environment(start())
+}
+
+// errStepOver ends a step's writes early, because the judge has seen enough.
+var errStepOver = errors.New("the step is over")
+
+// step records one step and returns its verdict.
+func (s *stepper) step(ctx context.Context, a action) error {
+	s.closeUnawaited()
+	a.Within, a.MaxChanges = s.within, s.maxChanges
+	s.intent, s.unsettled, s.open = a.Intent, a.noWait, true
+	s.slot.Recording.Append(trace.Event{Step: &a.Step})
+	s.pressure.Since()
+	var end trace.End
+	err := guarded(ctx, s.slot.Session, func(ctx context.Context) (err error) {
+		if a.Kind == trace.Action {
+			err = cmp.Or(s.recordCounters(ctx), s.slot.KeepAdopted(ctx))
+		}
+		if err == nil && a.do != nil {
+			err = a.do(ctx)
+		}
+		if err == nil && !a.noWait {
+			end.Settled, err = s.rest(ctx, a)
+		}
+		return err
+	})
+	if !a.noWait || err != nil {
+		end.Unawaited = a.noWait && !errors.Is(err, errStepOver)
+		s.close(end)
+	}
+	crash := s.slot.Operator.Crash()
+	if crash != nil && a.Kind == trace.Start && ctx.Err() == nil && s.slot.Err() == nil {
+		return &EnvironmentError{fmt.Errorf("%s ended while starting (%s). The end of its log:\n  %s", crash.Name, crash.Exit, strings.Join(crash.LogTail, "\n  "))}
+	}
+	if err == nil || errors.Is(err, errStepOver) {
+		return s.verdict()
+	}
+	if crash != nil && !Broken(err) {
+		return cmp.Or(s.verdict(), err)
+	}
+	return err
+}
+
+func (s *stepper) close(end trace.End) {
+	s.open = false
+	s.slot.Recording.Append(trace.Event{End: &end})
+	if s.shared.OnStep != nil {
+		s.shared.OnStep(s.Name, s.last())
+	}
+}
+
+func (s *stepper) closeUnawaited() {
+	if s.open {
+		s.close(trace.End{Unawaited: true})
+	}
+}
+
+// last returns the latest step that has ended.
+func (s *stepper) last() verdict.Step {
+	return recording.Ask(s.slot.Recording, func(j *verdict.Judge) verdict.Step { return j.Current().Steps[len(j.Current().Steps)-1] })
+}
+
+// judgedFailure is a failed step that the judge has found, and so need not be told of.
+type judgedFailure string
+
+func (f judgedFailure) Error() string { return string(f) }
+
+// verdict returns as an error the scenario's new findings, or else why it cannot pass.
+func (s *stepper) verdict() error {
+	return recording.Ask(s.slot.Recording, func(j *verdict.Judge) error {
+		current := j.Current()
+		switch fresh := current.Failing()[s.reported:]; {
+		case len(fresh) > 0:
+			s.reported += len(fresh)
+			return &FindingsError{fresh}
+		case current.Failure != "":
+			return judgedFailure(current.Failure)
+		case current.Doubt != "":
+			return fmt.Errorf("%w: %s", ErrInconclusive, current.Doubt)
+		}
+		return nil
+	})
+}
+
+// rest waits for the cluster to come to rest, plants what is due, and surveys it.
+func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) {
+	loop := s.loop()
+	if settled, err = loop.Until(ctx, wait.Rest(0)); !settled {
+		return false, err
+	}
+	planted, err := s.atRest.plant(ctx)
+	if err != nil {
+		return false, err
+	}
+	if planted || a.quiet > 0 {
+		if settled, err = loop.Until(ctx, wait.Rest(a.quiet)); !settled {
+			return false, err
+		}
+	}
+	if err := s.atRest.survey(ctx); err != nil {
+		return false, err
+	}
+	if a.quiet >= stillness || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
+		return true, nil
+	}
+	if settled, err = loop.Until(ctx, wait.Rest(stillness)); !settled {
+		return false, err
+	}
+	return true, s.atRest.survey(ctx)
+}
+
+func (s *stepper) loop() wait.Loop {
+	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause}
+}
+
+func (s *stepper) scrape(ctx context.Context, sample *trace.Sample) error {
+	sample.Starved = s.pressure.Since()
+	if s.slot.Operator.Describe(ctx, sample) {
+		sample.Waiting = s.slot.Targets.Waiting(s.intent)
+	}
+	sample.Busy = cmp.Or(sample.Busy, s.slot.ControllersBusy())
+	return nil
+}
+
+// recordCounters records the operator's counters, so that only later reconciles count as answers to a write.
+func (s *stepper) recordCounters(ctx context.Context) error {
+	sample, err := s.loop().Sample(ctx)
+	if err == nil {
+		sample.Waiting, sample.Busy = nil, "the step has just begun"
+		s.slot.Recording.Append(trace.Event{Sample: sample})
+	}
+	return err
+}

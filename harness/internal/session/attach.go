@@ -1,0 +1,158 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/internal/client"
+	"github.com/settle-harness/settle/harness/internal/components"
+	"github.com/settle-harness/settle/harness/internal/operator"
+	"github.com/settle-harness/settle/harness/internal/pki"
+	"github.com/settle-harness/settle/harness/internal/poll"
+	"github.com/settle-harness/settle/harness/internal/proxy"
+	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/reset"
+	"github.com/settle-harness/settle/harness/internal/users"
+	"github.com/settle-harness/settle/harness/internal/watch"
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// Attach starts recording the cluster, and prepares the operator without starting it.
+func (s *Session) Attach(ctx context.Context, r *recording.Recording) error {
+	s.Recording = r
+	for _, action := range []func(context.Context) error{
+		s.monitor, s.prepareObservers, s.startWatcher, s.startClients, s.checkIn, s.provideImages, s.attachOperator, s.Drain,
+	} {
+		if err := action(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.Capabilities.RunsPods {
+		r.Unchecked("pods: on envtest none runs, and a stand-in makes every workload ready")
+	}
+	s.wiper.Inventory.MarkPristine()
+	return nil
+}
+
+// prepareObservers makes what the watcher feeds.
+func (s *Session) prepareObservers(context.Context) (err error) {
+	if s.certificate, err = pki.New(s.Cluster.WebhookHost); err != nil {
+		return err
+	}
+	s.Targets = components.NewTargets(s.Profile)
+	s.Conversions = &users.Conversions{Kinds: catalog.New(), RunsPods: s.Capabilities.RunsPods}
+	s.controllers = s.Cluster.Controllers(s.Conversions.Kinds, s.certificate.Cert)
+	if !s.Cluster.Own {
+		s.guest, err = newGuest(s.Cluster.Config, s.name)
+	}
+	return err
+}
+
+func (s *Session) startWatcher(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, poll.Patience)
+	defer cancel()
+	s.Watcher, err = watch.Start(ctx, s.Cluster.Config, s.Recording.Tape, watch.Options{
+		Secrets: s.Secrets, Catalog: s.Conversions.Kinds, Shared: !s.Cluster.Own,
+		Notify: func(resource catalog.Resource, object string, deleted bool) {
+			s.controllers.Observe(resource, object, deleted)
+			s.Targets.Observe(resource, object, deleted)
+			s.Conversions.Observe(resource, object, deleted)
+			if deleted && s.guest != nil {
+				s.guest.ledger.Deleted(gjson.Get(object, "metadata.uid").Str)
+			}
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("watch the cluster: %w", err)
+	}
+	s.onClose(s.Watcher.Stop)
+	return nil
+}
+
+// startClients starts everything of settle's own that writes to the cluster.
+func (s *Session) startClients(ctx context.Context) (err error) {
+	s.Traffic = proxy.NewTraffic(s.Watcher)
+	config := rest.CopyConfig(s.Cluster.Config)
+	config.Wrap(s.Traffic.Own)
+	inventory := &reset.Inventory{Objects: s.Watcher.Objects, Created: s.Traffic.Created, Own: s.Cluster.Own}
+	if s.User, err = client.New(config, trace.Manager, s.Watcher, inventory.Ours); err != nil {
+		return err
+	}
+	if s.housekeeping, err = client.New(config, trace.HousekeepingManager, s.Watcher, inventory.Ours); err != nil {
+		return err
+	}
+	s.wiper = reset.Wiper{Inventory: inventory, Client: s.housekeeping, Watcher: s.Watcher, Drain: s.Drain}
+	s.crds = &reset.CRDs{Inventory: inventory, Client: s.User, Drain: s.Drain, Backdate: s.Capabilities.BackdatesCRDs}
+	stop, err := s.controllers.Run(ctx, config)
+	s.onClose(stop)
+	return err
+}
+
+func (s *Session) provideImages(ctx context.Context) error {
+	var images []string
+	if deploy := s.Profile.Operator.Deploy; deploy != nil {
+		images = deploy.Images
+	}
+	return s.Cluster.ProvideImages(ctx, images, s.Profile.Setup.StandInImages)
+}
+
+func (s *Session) attachOperator(ctx context.Context) error {
+	if s.Profile.Operator.Deploy != nil {
+		return s.attachDeployed(ctx)
+	}
+	identity, err := accounts{client: s.housekeeping, name: s.name, own: s.Cluster.Own}.identity(ctx, s.Profile.Operator.RBAC)
+	if err != nil {
+		return fmt.Errorf("give the operator an identity: %w", err)
+	}
+	s.Secrets.LearnNew(identity.token)
+	s.Secrets.LearnNew(identity.metricsToken)
+	disturb := []proxy.Link{s.gate.Link}
+	if s.guest != nil {
+		disturb = append(disturb, s.guest.adoptions.Link)
+	}
+	server, err := proxy.Serve(ctx, proxy.ServerOptions{
+		Config: s.Cluster.Config, Traffic: s.Traffic, Certificate: s.certificate, Disturb: disturb, Loan: identity.loan,
+	})
+	if err != nil {
+		return err
+	}
+	s.onClose(server.Close)
+	local, err := operator.NewLocal(ctx, operator.LocalOptions{
+		Profile: s.Profile, Watchdog: s.watchdog, Tape: s.Recording.Tape, Secrets: s.Secrets, Certificate: s.certificate,
+		Server: server.URL, Token: identity.token, MetricsToken: identity.metricsToken, Settle: s.Settle, BuildDir: s.BuildDir,
+		LogDir: s.LogDir, WebhookHost: s.Cluster.WebhookHost,
+	})
+	if err != nil {
+		return err
+	}
+	s.Operator, s.crds.Route = &Operator{Operator: local, local: local, session: s}, local.RouteConversion
+	s.onClose(local.Close)
+	return nil
+}
+
+func (s *Session) attachDeployed(ctx context.Context) error {
+	deploy := s.Profile.Operator.Deploy
+	for _, object := range deploy.Objects {
+		if isWebhookConfiguration(object) {
+			continue // They are registered once the operator can answer them.
+		}
+		if _, err := s.User.Apply(ctx, object); err != nil {
+			return fmt.Errorf("deploy the operator: %w", err)
+		}
+	}
+	log, err := os.Create(filepath.Join(s.LogDir, "operator.log"))
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, log.Close)
+	s.Operator = &Operator{Operator: operator.NewDeployed(s.housekeeping.Typed, deploy, s.Recording.Tape, s.Secrets, log), session: s}
+	s.Recording.Unchecked("refused writes and writes that change nothing: a deployed operator's requests do not pass through settle")
+	return s.Operator.Stop(ctx)
+}
