@@ -3,12 +3,15 @@ package feature
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	gherkin "github.com/cucumber/gherkin/go/v42"
 	messages "github.com/cucumber/messages/go/v34"
+
+	"github.com/settle-harness/settle/harness/manifest"
 )
 
 // place is where a node of the document stands; example is the row's values, if it is one.
@@ -30,13 +33,13 @@ type locator struct {
 // locate maps node ids to places, and refuses what would run less than it says without saying so.
 func locate(file string, feature *messages.Feature) (map[string]place, error) {
 	l := locator{file: file, dialect: gherkin.DialectsBuiltin().GetDialect(feature.Language), places: map[string]place{}}
-	l.description(feature.Location, feature.Description, strayAction)
+	l.prose(feature.Location, feature.Description)
 	shared := 0
 	for _, child := range feature.Children {
 		shared += l.background(child.Background)
 		l.scenario(child.Scenario, shared)
 		if rule := child.Rule; rule != nil {
-			l.description(rule.Location, rule.Description, strayAction)
+			l.prose(rule.Location, rule.Description)
 			inRule := shared
 			for _, inner := range rule.Children {
 				inRule += l.background(inner.Background)
@@ -56,26 +59,42 @@ func (l *locator) refuse(at *messages.Location, format string, args ...any) {
 	}
 }
 
-// Gherkin takes any line that it does not know for a description. These match the lines that were
-// meant as more. Under a feature or a rule, where prose is usual, only an action counts as a step.
-var (
-	strayHeading = regexp.MustCompile(`(?i)^(scenario(\pZ+(outline|template))?|background|examples)\pZ*[:：]`)
-	strayStep    = regexp.MustCompile(`(?i)^(given|when|then|and|but)[\s:\pZ]+(I|the|no|nothing|an?|every)\b`)
-	strayAction  = regexp.MustCompile(`(?i)^(given|when)[\s:\pZ]+I\pZ+(install|uninstall|apply|patch|delete|upgrade|restart)\b`)
-	placeholder  = regexp.MustCompile(`<([\pL\d_ -]+)>`)
-)
+var placeholder = regexp.MustCompile(`<([\pL\d_ -]+)>`)
 
-func (l *locator) description(at *messages.Location, text string, step *regexp.Regexp) {
+// prose checks the description of a feature or a rule.
+func (l *locator) prose(heading *messages.Location, text string) {
+	l.description(heading, text, description{dialect: l.dialect})
+}
+
+// preamble checks a description that steps or examples follow.
+func (l *locator) preamble(heading *messages.Location, text string) {
+	l.description(heading, text, description{dialect: l.dialect, beforeSteps: true})
+}
+
+func (l *locator) description(heading *messages.Location, text string, d description) {
 	for line := range strings.Lines(text) {
-		switch line = strings.TrimSpace(line); {
-		case strayHeading.MatchString(line):
-			l.refuse(at, "%q below is read as a description: a heading starts with a capital, has its colon straight after, and is indented with plain spaces", line)
-			return
-		case step.MatchString(line):
-			l.refuse(at, `%q below is read as a description: a step follows "Scenario:" and starts with Given, When, Then, And or But and one plain space`, line)
-			return
+		d.lines = append(d.lines, strings.TrimSpace(line))
+	}
+	if i, advice := d.stray(); advice != "" && len(l.errs) < maxErrors {
+		l.refuse(l.lineBelow(heading, d.lines[i]), "%q is read as a description: %s", d.lines[i], advice)
+	}
+}
+
+// lineBelow finds a line of a description in the file, because the parser keeps no place for it.
+// For a feature that is in no regular file it returns the heading.
+func (l *locator) lineBelow(heading *messages.Location, line string) *messages.Location {
+	if info, err := os.Stat(l.file); err != nil || !info.Mode().IsRegular() {
+		return heading
+	}
+	source, _ := manifest.ReadFile(l.file)
+	var number int64
+	for text := range strings.Lines(string(source)) {
+		number++
+		if number > heading.Line && strings.TrimSpace(text) == line {
+			return &messages.Location{Line: number}
 		}
 	}
+	return heading
 }
 
 // background returns the number of its steps.
@@ -83,7 +102,7 @@ func (l *locator) background(b *messages.Background) int {
 	if b == nil {
 		return 0
 	}
-	l.description(b.Location, b.Description, strayStep)
+	l.preamble(b.Location, b.Description)
 	l.note(b.Steps)
 	return len(b.Steps)
 }
@@ -100,7 +119,7 @@ func (l *locator) scenario(s *messages.Scenario, background int) {
 	}
 	l.places[s.Id] = place{line: int(s.Location.Line)}
 	l.note(s.Steps)
-	l.description(s.Location, s.Description, strayStep)
+	l.preamble(s.Location, s.Description)
 	switch {
 	case len(s.Steps) == 0:
 		l.refuse(s.Location, "the scenario has no steps")
@@ -116,7 +135,7 @@ func (l *locator) scenario(s *messages.Scenario, background int) {
 }
 
 func (l *locator) examples(e *messages.Examples, steps []*messages.Step) {
-	l.description(e.Location, e.Description, strayStep)
+	l.preamble(e.Location, e.Description)
 	if len(e.TableBody) == 0 {
 		l.refuse(e.Location, "the outline has Examples with no rows")
 		return
