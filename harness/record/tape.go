@@ -20,9 +20,11 @@ type Tape struct {
 	queued    []trace.Event
 }
 
-// NewTape returns a tape that begins with the header. Readers must not change an event.
+// NewTape returns a tape that begins with the header, whose thresholds are the defaults unless it has
+// its own. Readers must not change an event.
 func NewTape(header trace.Header, readers ...func(*trace.Event)) *Tape {
 	header.Version, header.Started = trace.FormatVersion, time.Now()
+	header.Thresholds = header.Thresholds.OrDefault()
 	t := &Tape{started: header.Started, readers: readers}
 	t.Append(trace.Event{Header: &header})
 	return t
@@ -36,7 +38,8 @@ func (t *Tape) Append(e trace.Event) { t.Pause(func() { t.deliver(&e) }) }
 func (t *Tape) Queue(e trace.Event) {
 	t.queueLock.Lock()
 	defer t.queueLock.Unlock()
-	if t.queued = append(t.queued, e); len(t.queued) == 1 {
+	t.queued = append(t.queued, e)
+	if len(t.queued) == 1 {
 		go t.Pause(func() {})
 	}
 }

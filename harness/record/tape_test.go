@@ -29,6 +29,16 @@ var _ = Describe("Tape", func() {
 		Expect([]string{<-read, <-read, <-read}).To(Equal([]string{"a", "b", "c"}))
 	})
 
+	DescribeTable("writes thresholds into its header",
+		func(given, want trace.Thresholds) {
+			var got trace.Thresholds
+			NewTape(trace.Header{Thresholds: given}, func(e *trace.Event) { got = e.Header.Thresholds })
+			Expect(got).To(Equal(want))
+		},
+		Entry("the defaults", trace.Thresholds{}, trace.DefaultThresholds()),
+		Entry("those that it is given", trace.Thresholds{MinReturns: 5}, trace.Thresholds{MinReturns: 5}),
+	)
+
 	It("delivers a queued event although nothing follows it", func() {
 		tape.Queue(logged("a"))
 		Eventually(read).Should(Receive(Equal("a")))

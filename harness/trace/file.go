@@ -69,20 +69,14 @@ func Events(r io.Reader) iter.Seq2[*Event, error] {
 		}
 		lines := bufio.NewScanner(zip)
 		lines.Buffer(make([]byte, 256<<10), MaxLine)
-		number, version := 0, 0
+		var reader reader
 		for lines.Scan() {
-			number++
-			e, err := decode(lines.Bytes(), number)
-			if err == nil && e.Header != nil {
-				version = e.Header.Version
-			}
-			if err == nil && version == 1 {
-				err = migrateV1(e, lines.Bytes())
-			}
-			if err != nil && errors.Is(lines.Err(), io.ErrUnexpectedEOF) && !lines.Scan() {
+			e, err := reader.next(lines.Bytes())
+			if err != nil && cutShort(lines) {
 				break
 			}
-			if !yield(e, err) || err != nil {
+			more := yield(e, err)
+			if !more || err != nil {
 				return
 			}
 		}
@@ -90,28 +84,55 @@ func Events(r io.Reader) iter.Seq2[*Event, error] {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			yield(nil, ErrTruncated)
 		case errors.Is(err, bufio.ErrTooLong):
-			yield(nil, fmt.Errorf("line %d: longer than %d MiB", number+1, MaxLine>>20))
+			yield(nil, fmt.Errorf("line %d: longer than %d MiB", reader.lines+1, MaxLine>>20))
 		case err != nil:
-			yield(nil, fmt.Errorf("line %d: %w", number+1, err))
-		case number == 0:
+			yield(nil, fmt.Errorf("line %d: %w", reader.lines+1, err))
+		case reader.lines == 0:
 			yield(nil, errors.New("not a settle trace: it is empty"))
 		}
 	}
 }
 
-func decode(line []byte, number int) (*Event, error) {
+// cutShort reports whether the line just scanned is the last of a file that ends early. It may use up the scanner.
+func cutShort(lines *bufio.Scanner) bool {
+	return errors.Is(lines.Err(), io.ErrUnexpectedEOF) && !lines.Scan()
+}
+
+// reader turns the lines of one trace into events of the current format.
+type reader struct {
+	lines int
+	// v1 is set if the trace has format version 1.
+	v1 *migrationV1
+}
+
+func (r *reader) next(line []byte) (*Event, error) {
+	r.lines++
+	e, err := r.decode(line)
+	if err == nil && r.v1 != nil {
+		err = r.v1.migrate(e, line)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", r.lines, err)
+	}
+	return e, nil
+}
+
+func (r *reader) decode(line []byte) (*Event, error) {
 	e := new(Event)
 	if err := json.Unmarshal(line, e, encoding); err != nil {
-		return nil, fmt.Errorf("line %d: %w", number, err)
+		return nil, err
 	}
 	switch {
 	case e.parts() != 1:
-		// Passing over what cannot be understood could hide a gap or a change.
-		return nil, fmt.Errorf("line %d: not exactly one event of a known kind", number)
-	case (number == 1) != (e.Header != nil):
-		return nil, fmt.Errorf("line %d: a trace has one header, on its first line", number)
-	case number == 1 && (e.Header.Version < 1 || e.Header.Version > FormatVersion):
-		return nil, fmt.Errorf("line 1: format version %d, but this settle reads versions 1 to %d", e.Header.Version, FormatVersion)
+		// Skipping what cannot be understood could hide a gap or a change.
+		return nil, errors.New("not exactly one event of a known kind")
+	case (r.lines == 1) != (e.Header != nil):
+		return nil, errors.New("a trace has one header, on its first line")
+	case e.Header == nil:
+	case e.Header.Version < 1 || e.Header.Version > FormatVersion:
+		return nil, fmt.Errorf("format version %d, but this settle reads versions 1 to %d", e.Header.Version, FormatVersion)
+	case e.Header.Version == 1:
+		r.v1 = &migrationV1{}
 	}
 	return e, nil
 }

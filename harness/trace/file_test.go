@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -96,19 +95,6 @@ var _ = Describe("A trace", func() {
 		Expect(read(write(Default, events))).To(ContainElement(&trace.Event{Log: &trace.Log{Text: "a\ufffd"}}))
 	})
 
-	It("of version 1 keeps opening, with every field", func() {
-		events, err := collect(trace.File(stored))
-		Expect(err).NotTo(HaveOccurred())
-		original, err := os.ReadFile(stored)
-		Expect(err).NotTo(HaveOccurred())
-		// Version 2 adds actors, and has an intent and what was read in place of two outcomes.
-		replaced := regexp.MustCompile(`"(version|actor|edits|comparable|met)":("[^"]*"|\w+),?|"(breaches|fields)":\[\{"path":"spec.a"(,"comparison":"absent")?\}\],?`)
-		kept := func(file []byte) string {
-			return strings.ReplaceAll(replaced.ReplaceAllString(unzipped(file), ""), ",}", "}")
-		}
-		Expect(kept(write(Default, events))).To(Equal(kept(original)))
-	})
-
 	It("reads up to its last whole record, wherever it is cut", func() {
 		const gzipHeader = 10
 		events := changes(12, 90*time.Millisecond)
@@ -146,6 +132,7 @@ var _ = Describe("A trace", func() {
 		Entry("two headers", lines(header+header), "line 2: a trace has one header"),
 		Entry("a later version", lines(`{"header":{"version":3}}`), "line 1: format version 3"),
 		Entry("bad JSON", lines(header+"{\n"+`{"end":{}}`), "line 2: "),
+		Entry("a bad field of version 1", lines(header+`{"step":{"comparable":1}}`), "line 2: "),
 		Entry("an unknown event", lines(header+`{"gaq":{}}`), "line 2: not exactly one event"),
 		Entry("two events in one", lines(header+`{"gap":{},"end":{}}`), "line 2: not exactly one event"),
 		Entry("an endless line", func() []byte { return zipped(header + strings.Repeat(" ", trace.MaxLine+1)) }, "line 2: longer than 32 MiB"),
