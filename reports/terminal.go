@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/settle-harness/settle/internal/lists"
 
@@ -31,8 +30,7 @@ type Terminal struct {
 	size func() (width, height int)
 	// progress means that the last line is to be overwritten.
 	progress bool
-	// named means that the subject has been printed.
-	named atomic.Bool
+	named    sync.Once
 }
 
 // NewTerminal returns a Terminal that writes to w. It shows live progress only if w is a terminal,
@@ -42,10 +40,9 @@ func NewTerminal(w io.Writer) *Terminal {
 	return &Terminal{out: w, size: size, colour: size != nil && os.Getenv("NO_COLOR") == ""}
 }
 
-// Subject says what is about to be tested.
+// Subject says what is tested, unless that has been said.
 func (t *Terminal) Subject(subject string) {
-	t.write(t.paint(colours[""], subjectLine(subject))+"\n\n", false)
-	t.named.Store(true)
+	t.named.Do(func() { t.write(t.paint(colours[""], subjectLine(subject))+"\n", false) })
 }
 
 // Step shows the latest step on a line that the next output replaces.
@@ -97,7 +94,8 @@ func (t *Terminal) Note(text string) {
 // Summary prints a concluded report whose files are in outDir. The subject and the causes come
 // first, and the last line starts with PASS, FAIL or INCONCLUSIVE.
 func (t *Terminal) Summary(r *Report, outDir string) {
-	blocks := []string{t.paint(colours[""], subjectLine(r.Tested()))}
+	t.Subject(r.Tested())
+	var blocks []string
 	failing := r.Failing()
 	for _, f := range failing[:min(len(failing), terminalFindings)] {
 		head, rest, _ := strings.Cut(r.block(f, outDir), "\n")
@@ -118,11 +116,7 @@ func (t *Terminal) Summary(r *Report, outDir string) {
 		end = append(end, "report: "+Text(filepath.Join(outDir, "report.html")))
 	}
 	end = append(end, t.paint(colours[r.Status], r.headline())+"  "+r.totals())
-	gap := ""
-	if t.named.Load() {
-		gap = "\n"
-	}
-	t.write(gap+strings.Join(append(blocks, strings.Join(end, "\n")), "\n\n")+"\n", false)
+	t.write("\n"+strings.Join(append(blocks, strings.Join(end, "\n")), "\n\n")+"\n", false)
 }
 
 func (t *Terminal) write(text string, progress bool) {

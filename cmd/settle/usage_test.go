@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"os/exec"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -43,6 +46,26 @@ var _ = Describe("the command line", func() {
 			Expect(listed).To(MatchRegexp(`(?m)^%s +%s `, f.Name, f.Class))
 		}
 		Expect(listed).To(MatchRegexp(`(?m)^settle \S+$`))
+	})
+
+	It("has no flag of a library that it links", func() {
+		w := newWorkspace()
+		for _, command := range []string{"run", "explore", "watch", "check", "report", "init", "steps", "faults", "version"} {
+			Expect(w.settle(0, command, "--help")).NotTo(ContainSubstring("Global Flags"))
+		}
+		Expect(w.settle(2, "steps", "--version")).To(ContainSubstring("unknown flag"))
+		Expect(w.settle(0, "version")).To(HavePrefix(w.settle(0, "--version")))
+	})
+
+	It("is given its commit by make build", func(ctx SpecContext) {
+		commit, err := exec.CommandContext(ctx, "git", "rev-parse", "--short", "HEAD").Output()
+		if err != nil {
+			Skip("this is no git checkout")
+		}
+		for _, version := range []string{"UNUSED=", "VERSION=v1.0.0"} {
+			Expect(exec.CommandContext(ctx, "make", "-C", "../..", "--dry-run", "build", version).Output()).
+				To(MatchRegexp(`-X \S+/cmd/settle/internal/cli\.release=\S*%s`, bytes.TrimSpace(commit)))
+		}
 	})
 
 	It("prints an exploration that runs as a feature", func() {

@@ -1,5 +1,5 @@
 # Runs the base commit, then gates the pull request on its report.
-# Prow sets $ARTIFACTS, which settle writes to, and shows the junit.xml that it finds there.
+# Prow sets $ARTIFACTS, and shows the junit.xml that settle writes to $ARTIFACTS/settle.
 presubmits:
   example/operator:
     - name: pull-operator-settle

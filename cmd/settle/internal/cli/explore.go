@@ -36,13 +36,16 @@ func exploreCommand() *cobra.Command {
 			if plan.Budget < 0 {
 				return errors.New("--budget must not be negative")
 			}
-			if plan.Model, err = harness.Model(s.profile); err != nil {
+			plan.Model, err = harness.Model(s.profile)
+			if err != nil {
 				return err
 			}
-			if plan.Transitions, plan.Extras, err = plan.Model.Shard(s.shard.Index, s.shard.Count); err != nil {
+			plan.Transitions, plan.Extras, err = plan.Model.Shard(s.shard.Index, s.shard.Count)
+			if err != nil {
 				return err
 			}
-			if plan.Seed = s.seed; transitionsOnly {
+			plan.Seed = s.seed
+			if transitionsOnly {
 				plan.Extras = nil
 			}
 			if !cmd.Flags().Changed("budget") && len(s.profile.Components) > scenarios.ExhaustiveUpTo {
@@ -56,11 +59,10 @@ func exploreCommand() *cobra.Command {
 				return err
 			}
 
-			if err := s.open(cmd); err != nil {
+			if err := s.openOutput(cmd, nil); err != nil {
 				return err
 			}
 			defer s.close()
-			s.clear(nil)
 			report := s.begin(cmd, []string{fmt.Sprint(plan.Model.Transitions(), transitionsOnly)})
 			err = s.execute(cmd.Context(), report, func(o explore.Options) (explore.Reproductions, error) {
 				return explore.Explore(cmd.Context(), o, plan, report)

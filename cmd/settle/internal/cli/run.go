@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/settle-harness/settle/harness/explore"
-
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/feature"
 	"github.com/settle-harness/settle/features"
+	"github.com/settle-harness/settle/harness/explore"
+	"github.com/settle-harness/settle/internal/lists"
 )
 
 func runCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func runCommand() *cobra.Command {
 		Use:   "run [PATH...]",
 		Short: "Run Gherkin features",
 		Long: "Run the features in the given files and folders. With no path, run the features folder beside the profile,\n" +
-			"or, with no profile either, the embedded suite on the reference operator.",
+			"or the embedded suite for the reference operator.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			cleanup, err := s.load(cmd.Flags())
 			defer cleanup()
@@ -39,11 +39,14 @@ func runCommand() *cobra.Command {
 			if len(cases) == 0 {
 				return errors.New("every scenario asserts manifests that --manifests replaces")
 			}
-			if err := s.open(cmd); err != nil {
+			inputs := slices.Clone(paths)
+			for _, c := range cases {
+				inputs = append(inputs, c.File)
+			}
+			if err := s.openOutput(cmd, lists.Unique(inputs)); err != nil {
 				return err
 			}
 			defer s.close()
-			s.clear(paths)
 
 			var work []string
 			var mine []explore.Case
@@ -80,7 +83,8 @@ func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err 
 	case s.config == "":
 		cases, err = feature.LoadFS(features.FS)
 	default:
-		if cases, err = feature.Load([]string{beside}); errors.Is(err, os.ErrNotExist) {
+		cases, err = feature.Load([]string{beside})
+		if errors.Is(err, os.ErrNotExist) {
 			err = fmt.Errorf("there is no folder %s: name the features to run, or use settle explore, which needs none", beside)
 		}
 	}
@@ -90,7 +94,8 @@ func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err 
 	if len(cases) == 0 {
 		return nil, errors.New("there is no scenario to run")
 	}
-	if cases, err = feature.Filter(cases, tags); err != nil {
+	cases, err = feature.Filter(cases, tags)
+	if err != nil {
 		return nil, err
 	}
 	if len(cases) == 0 {

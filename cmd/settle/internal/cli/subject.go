@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/settle-harness/settle/cmd/settle/internal/scaffold"
 	"github.com/settle-harness/settle/fixtures"
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/cluster"
@@ -27,7 +29,7 @@ type subject struct {
 
 	config           string
 	variables        []string
-	reference        fixtures.Options
+	reference        referenceFlags
 	cluster          cluster.Options
 	bounds           boundFlags
 	shardText        string
@@ -44,12 +46,9 @@ type subject struct {
 func (s *subject) addFlags(flags *pflag.FlagSet) {
 	s.output.addFlags(flags)
 	s.bounds.addFlags(flags)
-	flags.StringVar(&s.config, "config", "", "the profile (default settle.yaml if present, else the reference operator)")
+	s.reference.addFlags(flags)
+	flags.StringVar(&s.config, "config", "", "the profile (default settle.yaml)")
 	flags.StringArrayVar(&s.variables, "set", nil, "give a variable of the profile a value, as NAME=VALUE")
-	flags.StringSliceVar(&s.reference.Faults, "fault", nil, "switch on a fault of the reference operator; see settle faults")
-	flags.StringArrayVar(&s.reference.Manifests, "manifests", nil,
-		"replace the manifests of a reference component, as COMPONENT=URI[,contextDir=DIR][,sourcePath=PATH]")
-	flags.BoolVar(&s.reference.Unmerged, "unmerged", false, "have each reference component apply its own definition of a shared CRD")
 	flags.StringVar((*string)(&s.cluster.Backend), "backend", string(cluster.Envtest), "envtest, kind or existing")
 	flags.StringVar(&s.cluster.Context, "context", "", "the kubeconfig context for --backend existing")
 	flags.StringVar(&s.cluster.KindName, "kind-name", "", "the kind cluster to reuse, or to create under that name")
@@ -72,12 +71,13 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 	if s.repeat < 1 || flags.Changed("parallel") && s.parallel < 1 {
 		return cleanup, errors.New("--repeat and --parallel must be at least 1")
 	}
-	if _, err := os.Stat(defaultProfile); s.config == "" && !errors.Is(err, os.ErrNotExist) {
-		s.config = defaultProfile
+	if err := s.chooseProfile(flags); err != nil {
+		return cleanup, err
 	}
 	path, variables := s.config, map[string]string{}
 	if s.config == "" {
-		if variables, err = fixtures.Variables(s.reference); err != nil {
+		variables, err = fixtures.Variables(s.reference.Options)
+		if err != nil {
 			return cleanup, err
 		}
 		scratch, err := harness.Scratch()
@@ -85,11 +85,10 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 			return cleanup, environment(err)
 		}
 		cleanup = scratch.Close
-		if path, err = fixtures.Extract(scratch.Dir); err != nil {
+		path, err = fixtures.Extract(scratch.Dir)
+		if err != nil {
 			return cleanup, environment(err)
 		}
-	} else if len(s.reference.Faults)+len(s.reference.Manifests) > 0 || s.reference.Unmerged {
-		return cleanup, fmt.Errorf("--fault, --manifests and --unmerged are for the reference operator, but the profile is %s", s.config)
 	}
 	for _, assignment := range s.variables {
 		name, value, ok := strings.Cut(assignment, "=")
@@ -98,14 +97,76 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 		}
 		variables[name] = value
 	}
-	if s.profile, err = profile.Load(path, variables); err != nil {
+	s.profile, err = profile.Load(path, variables)
+	if err != nil {
 		return cleanup, err
 	}
 	s.profile.Bounds = s.bounds.over(s.profile.Bounds)
-	if s.capabilities, err = harness.Capabilities(s.profile, s.cluster); err != nil {
+	s.capabilities, err = harness.Capabilities(s.profile, s.cluster)
+	if err != nil {
 		return cleanup, err
 	}
 	return cleanup, s.chooseParallel()
+}
+
+// chooseProfile sets config to the profile to use. It leaves it empty for the reference operator,
+// unless the user may well mean an operator of their own.
+func (s *subject) chooseProfile(flags *pflag.FlagSet) error {
+	if flags.Changed("config") && s.config == "" {
+		return errors.New("--config is empty: name a profile")
+	}
+	if flags.Changed("reference") {
+		if s.config != "" {
+			return errors.New("--reference and --config each name an operator to test: give one of them")
+		}
+		return s.reference.validate()
+	}
+	if _, err := os.Lstat(defaultProfile); s.config == "" && !errors.Is(err, os.ErrNotExist) {
+		s.config = defaultProfile
+	}
+	switch {
+	case s.config != "" && s.reference.altered():
+		return fmt.Errorf("--fault, --manifests and --unmerged are for the reference operator, but the profile is %s: to test the reference operator, use --reference", s.config)
+	case s.config != "" || s.reference.altered():
+		return nil
+	}
+	if err := scaffold.CheckNoOperator("."); err != nil {
+		return fmt.Errorf("%w\nto test settle's reference operator instead, add --reference", err)
+	}
+	return nil
+}
+
+// describe names the operator under test. It leaves out the command's arguments, which may hold credentials.
+func (s *subject) describe() string {
+	if s.config == "" {
+		return s.reference.describe()
+	}
+	operator := s.profile.Operator
+	if operator.Deploy != nil {
+		return fmt.Sprintf("the operator in %s (Deployment %s)", s.config, operator.Deploy.Deployment)
+	}
+	program := operator.Command[0]
+	if end := strings.IndexAny(program, "=:"); end >= 0 { // A whole command line was given as the program.
+		program = program[:end]
+	}
+	program, _, _ = strings.Cut(filepath.Base(program), " ")
+	return fmt.Sprintf("the operator in %s (%s)", s.config, program)
+}
+
+// openOutput takes the output folder, and clears it for a run of the features among inputs.
+func (s *subject) openOutput(cmd *cobra.Command, inputs []string) error {
+	var processes []string
+	for _, process := range s.profile.Operator.Processes {
+		processes = append(processes, process.Name)
+	}
+	if err := s.open(cmd, processes...); err != nil {
+		return err
+	}
+	if err := s.clear(inputs); err != nil {
+		s.close()
+		return err
+	}
+	return nil
 }
 
 func (s *subject) parseShard() error {
@@ -122,12 +183,13 @@ func (s *subject) parseShard() error {
 
 func (s *subject) chooseParallel() error {
 	const mostByDefault = 4
+	plainReference := s.config == "" && len(s.reference.Manifests) == 0
 	switch {
 	case s.parallel > 1 && !s.capabilities.Multiple:
 		return errors.New("--parallel needs a cluster for each scenario, but one cluster is named")
 	case s.profile.Operator.FixedPorts:
 		s.parallel = 1
-	case s.parallel == 0 && s.config == "" && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep && len(s.reference.Manifests) == 0:
+	case s.parallel == 0 && plainReference && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep:
 		s.parallel = min(runtime.GOMAXPROCS(0)+1, mostByDefault) // Each cluster spends part of its time waiting.
 	case s.parallel == 0:
 		s.parallel = 1
@@ -135,7 +197,7 @@ func (s *subject) chooseParallel() error {
 	return nil
 }
 
-// begin returns the report to fill. Work names all that every shard together will do.
+// begin says what is tested, and returns the report to fill. Work names all that every shard together will do.
 func (s *subject) begin(cmd *cobra.Command, work []string) *reports.Report {
 	report := newReport(cmd.Name())
 	report.Backend, report.Profile, report.Seed = string(s.cluster.Backend), s.config, s.seed
@@ -145,5 +207,7 @@ func (s *subject) begin(cmd *cobra.Command, work []string) *reports.Report {
 		report.Shard.Plan = fmt.Sprintf("%016x", xxhash.Sum64String(fmt.Sprint(cmd.Name(), s.reference.Faults, work)))
 	}
 	report.RerunFlags = rerunFlags(cmd.Flags(), s.secrets)
+	report.Subject = s.secrets.Scrub(s.describe())
+	s.terminal.Subject(report.Subject)
 	return report
 }

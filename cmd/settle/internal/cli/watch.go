@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/live"
+	"github.com/settle-harness/settle/cmd/settle/internal/outdir"
 	"github.com/settle-harness/settle/harness/observe"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
@@ -27,7 +28,6 @@ import (
 )
 
 const (
-	watchTrace = "traces/watch.jsonl.gz"
 	// watchListWithin is how long a cluster may take to list everything.
 	watchListWithin = 2 * time.Minute
 )
@@ -87,11 +87,15 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 			return err
 		}
 		defer w.out.close()
-		w.out.clear(nil)
-		options.Trace, options.Header.Baseline = filepath.Join(w.out.dir, watchTrace), w.out.baseline.Fingerprints()
+		if err := w.out.clear(nil); err != nil {
+			return err
+		}
+		options.Trace, options.Header.Baseline = filepath.Join(w.out.dir, outdir.WatchTrace), w.out.baseline.Fingerprints()
 	}
 
 	report := newReport(cmd.Name())
+	report.Subject = "the cluster at " + serverName(config)
+	w.out.terminal.Subject(report.Subject)
 	observer, err := startObserver(cmd.Context(), config, options)
 	if err != nil {
 		return err
@@ -99,7 +103,7 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 	text := "watching " + describeScope(options.Scope)
 	observer.Begin(text)
 	observer.Append(trace.Event{Step: &trace.Step{Kind: trace.Observe, Text: "the watch began"}})
-	w.out.terminal.Note(text + " at " + serverName(config))
+	w.out.terminal.Note(text)
 	aborted := w.follow(cmd.Context(), observer, live.New(cmd.OutOrStdout()))
 	observer.Append(trace.Event{End: &trace.End{Settled: aborted == ""}})
 	observer.Append(trace.Event{Result: &trace.Result{Aborted: aborted}})
@@ -107,7 +111,7 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 	if err != nil {
 		report.Error = err.Error()
 	}
-	addRecording(report, recording, watchTrace)
+	addRecording(report, recording, outdir.WatchTrace)
 	report.Took = time.Since(report.Started)
 	return w.out.finish(report)
 }
