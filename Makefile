@@ -5,11 +5,7 @@ GOLANGCI_LINT_VERSION := v2.16.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-# The packages that do not link k8s.io/kubernetes, so that the race detector needs no second build of it.
-RACE_PACKAGES := ./harness/trace ./harness/verdict ./harness/record ./harness/operator ./harness/manifest ./harness/profile \
-	./harness/internal/... ./reports/... ./scenarios/...
-
-.PHONY: build run test race lint e2e bench dist
+.PHONY: build run test test-long race lint e2e bench dist
 
 # The version is given to the linker, because GOFLAGS=-buildvcs=false leaves Go's own stamp out.
 SET_VERSION := -X github.com/settle-harness/settle/cmd/settle/internal/cli.release
@@ -21,12 +17,23 @@ build:
 run: build
 	bin/settle run $(ARGS)
 
-# One package at a time: several start API servers, and would starve each other.
-test:
-	go test -p 1 -timeout 60m ./...
+# The specs of the command mostly wait for clusters, so several run at once.
+GINKGO := go tool ginkgo --procs 5 --no-color --timeout 2h
+OTHERS = $(shell go list ./... | grep -v '/cmd/settle$$')
 
-race:
-	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
+test:
+	go test -p 3 $(OTHERS)
+	$(GINKGO) ./cmd/settle
+
+# The blind search for every fault, whole explorations, and upstream's real CRDs.
+test-long:
+	SETTLE_LONG=1 $(GINKGO) --procs 3 ./cmd/settle
+
+# The servers run from bin/settle, so that the race detector needs no second build of them.
+race: build
+	mkdir -p bin/servers && ln -sf ../settle bin/servers/etcd && ln -sf ../settle bin/servers/kube-apiserver
+	KUBEBUILDER_ASSETS=$(CURDIR)/bin/servers CGO_ENABLED=1 go test -race -tags noembed -p 2 -timeout 30m \
+		$(shell go list ./harness/... ./steps/... ./reports/... ./scenarios/... | grep -v /cluster/envtest)
 
 lint: $(GOLANGCI_LINT)
 	go build ./...

@@ -22,8 +22,12 @@ func Capabilities(p *profile.Profile, o cluster.Options) (cluster.Capabilities, 
 		return cluster.Capabilities{}, fmt.Errorf("unknown backend %q: choose envtest, kind or existing", o.Backend)
 	}
 	capabilities, err := provider.Capabilities(o)
-	if err = cmp.Or(o.Validate(), err); err == nil && p.Operator.Deploy != nil && !capabilities.RunsPods {
+	err = cmp.Or(o.Validate(), err)
+	if err == nil && p.Operator.Deploy != nil && !capabilities.RunsPods {
 		err = fmt.Errorf("%s: operator.deploy needs a cluster that runs pods: use --backend kind or existing", p.Path)
 	}
-	return capabilities, err
+	if err != nil {
+		return cluster.Capabilities{}, err
+	}
+	return capabilities, nil
 }

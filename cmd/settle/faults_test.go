@@ -11,7 +11,7 @@ import (
 	"github.com/settle-harness/settle/internal/testenv"
 )
 
-var _ = Describe("the correct reference operator", func() {
+var _ = Describe("the correct reference operator", Label("long"), func() {
 	It("passes the embedded suite", func() {
 		w := newWorkspace()
 		w.settle(0, "run")
@@ -53,7 +53,17 @@ var _ = Describe("each fault", func() {
 	})
 
 	for _, fault := range fixtures.Faults() {
-		It(fault.Name+" gives "+fault.Class+", live, from its trace alone, and from its saved feature", func() {
+		It(fault.Name+" gives "+fault.Class+" by its shortest route", func() {
+			w := newWorkspace()
+			args := []string{"run", testenv.Source("fixtures/routes/" + fault.Name + ".feature"), "--fault", fault.Name}
+			if trace.Class(fault.Class).Info().NeedsDeadline {
+				args = append(args, "--settle-within", "10s")
+			}
+			w.settle(1, w.onSharedCluster(args...)...)
+			Expect(w.classes("settle-out")).To(ConsistOf(fault.Class))
+		})
+
+		It(fault.Name+" is found blind, and gives "+fault.Class+" live, from its trace alone, and from its saved feature", Label("long"), func() {
 			w := newWorkspace()
 			w.settle(1, append(hunt(trace.Class(fault.Class)), "--parallel", "1", "--fault", fault.Name)...)
 			Expect(w.classes("settle-out")).To(ConsistOf(fault.Class))
@@ -72,7 +82,7 @@ var _ = Describe("each fault", func() {
 	}
 })
 
-var _ = Describe("exploring a faulty operator", func() {
+var _ = Describe("exploring a faulty operator", Label("long"), func() {
 	It("covers the rest after a finding, and saves the shortest route to it", func() {
 		w := newWorkspace()
 		w.settle(1, "explore", "--transitions-only", "--fault", "ownerless-webhook")
@@ -116,7 +126,7 @@ Feature: Test
   Scenario: Another's
     When I install kserve
 `)
-	w.settle(0, "run", "a.feature")
+	w.settle(0, "run", "a.feature", "--parallel", "1")
 	Expect(w.report("settle-out").Scenarios).To(HaveLen(2))
 
 	w.settle(0, "run", "a.feature", "--manifests", "modelregistry="+w.path("mine.yaml"))
@@ -125,7 +135,7 @@ Feature: Test
 	Expect(report.Unchecked).To(ContainElement(ContainSubstring(`"Built in"`)))
 })
 
-var _ = Describe("with upstream's real files", func() {
+var _ = Describe("with upstream's real files", Label("long"), func() {
 	DescribeTable("the CRDs give the same verdicts",
 		func(fault, kserve, modelmesh, steps string, classes ...string) {
 			w := newWorkspace()
@@ -145,15 +155,16 @@ var _ = Describe("with upstream's real files", func() {
 	)
 
 	DescribeTable("a fixed bug is not reported",
-		func(fault, kserve, modelmesh, steps, class string) {
+		func(fault, kserve, modelmesh, steps, crd string) {
 			w := newWorkspace()
 			w.write("a.feature", "Feature: Test\n@no-probe\nScenario: Test\n"+steps+"\n")
 			w.settle(0, "run", "a.feature", "--fault", fault, "--settle-within", "3m",
 				"--manifests", "kserve="+testenv.Upstream("crds/"+kserve), "--manifests", "modelmesh="+testenv.Upstream("crds/"+modelmesh))
-			Expect(w.classes("settle-out")).NotTo(ContainElement(class))
+			By("although both components did write their own definition")
+			Expect(w.report("settle-out").Scenarios[0].CRDs).To(ContainElement(SatisfyAll(HaveField("Name", crd), HaveField("Versions", HaveLen(2)))))
 		},
-		Entry("the silenced loop", "last-writer-wins", "2025-01/kserve", "2025-01/modelmesh", both, "fight"),
-		Entry("KServe without its conversion webhook", "conversion-webhook", "2023-11/kserve-after", "2023-11/modelmesh", meshFirst, "rejected-write"),
+		Entry("the silenced loop", "last-writer-wins", "2025-01/kserve", "2025-01/modelmesh", both, "servingruntimes.serving.kserve.io"),
+		Entry("KServe without its conversion webhook", "conversion-webhook", "2023-11/kserve-after", "2023-11/modelmesh", meshFirst, "inferenceservices.serving.kserve.io"),
 	)
 
 	DescribeTable("the example registry gives the same verdicts",

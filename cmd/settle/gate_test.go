@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -33,17 +34,23 @@ var _ = Describe("the gate", func() {
 		Expect(w.report("settle-out").Coverage.Transitions).To(Equal(2))
 	})
 
-	It("merges four shards into the result of one run", func() {
+	It("merges four shards into the result of one run", Label("long"), func() {
 		w := newWorkspace()
 		explore := []string{"explore", "--transitions-only", "--shrink=false", "--fault", "last-writer-wins"}
 		w.settle(1, append(explore, "--out", "whole")...)
 		merge := []string{"report", "--out", "merged"}
 		for i := 1; i <= 4; i++ {
 			out := fmt.Sprint("shard-", i)
-			Expect(w.start(append(explore, "--parallel", "1", "--shard", fmt.Sprint(i, "/4"), "--out", out)...).Wait().ExitCode()).To(BeElementOf(0, 1))
+			code := w.start(append(explore, "--parallel", "1", "--shard", fmt.Sprint(i, "/4"), "--out", out)...).Wait().ExitCode()
+			// A shard may see the difference by itself, and fails for no other cause.
+			shard := w.report(out)
+			Expect(slices.DeleteFunc(w.classes(out), func(class string) bool { return class == "order-dependence" })).To(BeEmpty())
+			Expect(shard.Scenarios).To(HaveEach(HaveField("Status", verdict.Pass)))
+			Expect(shard.Coverage.Unchecked).To(BeEmpty())
+			Expect(code).To(Equal(len(w.classes(out))))
 			merge = append(merge, out)
 		}
-		Expect(w.settle(2, merge[:len(merge)-1]...)).To(ContainSubstring("4"))
+		Expect(w.settle(2, merge[:len(merge)-1]...)).To(ContainSubstring("shard 4 of 4 is missing"))
 		w.settle(1, merge...)
 		whole, merged := w.report("whole"), w.report("merged")
 		Expect(w.classes("merged")).To(ConsistOf("order-dependence"))

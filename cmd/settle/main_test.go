@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/settle-harness/settle/internal/testenv"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
@@ -45,10 +47,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestSettle(t *testing.T) {
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(patience)
 	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
-	RunSpecs(t, "settle")
+	testenv.Run(t, "settle")
 }
 
 // workspace is a user's folder, with a temporary folder of its own.

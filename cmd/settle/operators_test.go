@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/onsi/gomega/types"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -135,23 +137,30 @@ var _ = Describe("a step that states something false", func() {
 		w := newWorkspace()
 		const dsc = `DataScienceCluster "default-dsc"`
 		feature := "@no-probe\nFeature: Falsehoods\n"
-		falsehoods := []string{
-			"the " + dsc + " does not exist",
-			`the ConfigMap "default/none" exists`,
-			`the field "status.phase" of the ` + dsc + ` is "Broken"`,
-			`the field "status.phase" of the ` + dsc + ` contains "Broken"`,
-			`the field "status.phase" of the ` + dsc + ` is absent`,
-			`the field "status.none" of the ` + dsc + ` is present`,
-			`the CRD "servingruntimes.serving.kserve.io" changed at most 0 times`,
-			`the CRD "misspelled.serving.kserve.io" changed at most 9 times`,
-			`the Misspelled "x" does not exist`,
-			"the cluster settles within 0 seconds",
+		falsehoods := []struct{ step, cause string }{
+			{"the " + dsc + " does not exist", "DataScienceCluster/default-dsc exists"},
+			{`the ConfigMap "default/none" exists`, "ConfigMap/default/none does not exist"},
+			{`the field "status.phase" of the ` + dsc + ` is "Broken"`, "the field is Ready"},
+			{`the field "status.phase" of the ` + dsc + ` contains "Broken"`, "the field is Ready"},
+			{`the field "status.phase" of the ` + dsc + ` is absent`, "the field is Ready"},
+			{`the field "status.none" of the ` + dsc + ` is present`, "the field is (absent)"},
+			{`the CRD "servingruntimes.serving.kserve.io" changed at most 0 times`, "over-budget: CustomResourceDefinition/servingruntimes"},
+			{`the CRD "misspelled.serving.kserve.io" changed at most 9 times`, "has never existed"},
+			{`the Misspelled "x" does not exist`, `no kind "Misspelled"`},
+			{"the cluster settles within 0 seconds", "over-budget: Step/I install kserve"},
 		}
-		for _, step := range falsehoods {
-			feature += "Scenario: " + step + "\nWhen I install kserve\nThen " + step + "\n"
+		var failures []types.GomegaMatcher
+		failsWith := func(cause string, before ...types.GomegaMatcher) {
+			lines := append(before, HaveField("Error", ContainSubstring(cause)))
+			failures = append(failures, SatisfyAll(HaveField("Status", BeEquivalentTo("fail")), HaveField("Lines", HaveExactElements(lines))))
 		}
+		for _, falsehood := range falsehoods {
+			feature += "Scenario: " + falsehood.step + "\nWhen I install kserve\nThen " + falsehood.step + "\n"
+			failsWith(falsehood.cause, HaveField("Error", ""))
+		}
+		failsWith("no users' objects were planted")
 		w.write("a.feature", feature+"Scenario: nothing planted\nThen the users' objects are intact\n")
-		w.settle(1, "run", "a.feature")
-		Expect(w.report("settle-out").Scenarios).To(SatisfyAll(HaveLen(len(falsehoods)+1), HaveEach(HaveField("Status", BeEquivalentTo("fail")))))
+		w.settle(1, "run", "a.feature", "--parallel", "1")
+		Expect(w.report("settle-out").Scenarios).To(HaveExactElements(failures))
 	})
 })

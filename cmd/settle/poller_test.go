@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -32,6 +34,8 @@ func poll(args []string) {
 	suffix := flags.String("suffix", "copy", "the end of the copy's name")
 	indiscreet := flags.Bool("indiscreet", false, "keep changing a Secret, and spread its value")
 	crash := flags.Bool("crash", false, "end when there is a job")
+	name := flags.String("name", "job", "the ConfigMap to look for")
+	adopt := flags.String("adopt", "", "make the job the only owner of this ConfigMap, and say so in the job")
 	_ = flags.Parse(args)
 	config, err := clientcmd.BuildConfigFromFlags("", clientcmd.RecommendedHomeFile)
 	if err != nil {
@@ -43,7 +47,7 @@ func poll(args []string) {
 
 	for pass := 0; ; pass++ {
 		time.Sleep(50 * time.Millisecond)
-		job, err := maps.Get(ctx, "job", metav1.GetOptions{})
+		job, err := maps.Get(ctx, *name, metav1.GetOptions{})
 		if err != nil {
 			continue
 		}
@@ -52,6 +56,16 @@ func poll(args []string) {
 		}
 		meta := metav1.ObjectMeta{
 			Name: "job-" + *suffix, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: job.Name, UID: job.UID}},
+		}
+		if *adopt != "" && job.Data["adopted"] == "" {
+			stray, err := maps.Get(ctx, *adopt, metav1.GetOptions{})
+			if err == nil {
+				stray.OwnerReferences = meta.OwnerReferences
+				_, err = maps.Update(ctx, stray, metav1.UpdateOptions{})
+			}
+			if err == nil {
+				_, _ = maps.Patch(ctx, job.Name, types.MergePatchType, []byte(`{"data":{"adopted":"yes"}}`), metav1.PatchOptions{})
+			}
 		}
 		if *indiscreet {
 			log.Println("connecting with", pollerSecret, hostileText)

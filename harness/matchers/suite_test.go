@@ -8,6 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"go.uber.org/goleak"
+
+	"github.com/settle-harness/settle/internal/testenv"
+
 	"github.com/settle-harness/settle/harness/cluster/envtest"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -32,6 +36,9 @@ func TestMain(m *testing.M) {
 	code := m.Run()
 	must(c.Stop())
 	watchdog.Close()
+	if code == 0 {
+		must(goleak.Find(testenv.GinkgoGoroutines()...))
+	}
 	os.Exit(code)
 }
 
@@ -42,8 +49,7 @@ func must(err error) {
 }
 
 func TestMatchers(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "matchers")
+	testenv.Run(t, "matchers")
 }
 
 // keep repeats a write until the spec ends.

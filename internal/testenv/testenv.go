@@ -12,7 +12,7 @@ import (
 	"github.com/onsi/gomega"
 )
 
-// Run runs a package's specs. Property tests get a fixed seed unless -rapid.seed gives one.
+// Run runs a package's specs: those labelled long if $SETTLE_LONG is set, and else the others. Property tests get a fixed seed unless -rapid.seed gives one.
 func Run(t *testing.T, suite string) {
 	t.Helper()
 	if seed := flag.Lookup("rapid.seed"); seed != nil && seed.Value.String() == seed.DefValue {
@@ -21,7 +21,14 @@ func Run(t *testing.T, suite string) {
 		}
 	}
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	ginkgo.RunSpecs(t, suite)
+	config, reporter := ginkgo.GinkgoConfiguration()
+	if config.LabelFilter == "" && len(config.FocusStrings) == 0 {
+		config.LabelFilter = "!long"
+		if os.Getenv("SETTLE_LONG") != "" {
+			config.LabelFilter = "long"
+		}
+	}
+	ginkgo.RunSpecs(t, suite, config, reporter)
 }
 
 // Source returns the absolute path of a file in the checkout.

@@ -2,7 +2,7 @@
 // and the controllers without which an API server deletes nothing. It alone imports k8s.io/kubernetes.
 //
 // Any program that links this package becomes one of the servers when it is started through a
-// link that [Link] made. That needs no help from its main function, so it works in test binaries too.
+// link that bears the server's name. That needs no help from its main function, so it works in test binaries too.
 package embedded
 
 import (
@@ -65,7 +65,7 @@ func Pid(link string) (int, error) {
 
 func init() { //nolint:gochecknoinits // See the package comment.
 	server := filepath.Base(os.Args[0])
-	if filepath.Base(filepath.Dir(os.Args[0])) != linkFolder || server != Etcd && server != APIServer {
+	if server != Etcd && server != APIServer {
 		return
 	}
 	if err := serve(server, os.Args[0]); err != nil {
@@ -77,7 +77,7 @@ func init() { //nolint:gochecknoinits // See the package comment.
 
 func serve(server, link string) error {
 	// envtest first asks for help, to learn which flags there are.
-	if !slices.Contains(os.Args, "--help") {
+	if filepath.Base(filepath.Dir(link)) == linkFolder && !slices.Contains(os.Args, "--help") {
 		if err := proc.Register(filepath.Join(link, "..", "..", ".."), os.Getpid()); err != nil {
 			return err
 		}
