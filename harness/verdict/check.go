@@ -22,7 +22,8 @@ func Check(events iter.Seq2[*trace.Event, error], states *EndStates, adjust func
 	var r Recording
 	judge := NewJudge(states)
 	for e, err := range events {
-		if r.Truncated = errors.Is(err, trace.ErrTruncated); r.Truncated {
+		if errors.Is(err, trace.ErrTruncated) {
+			r.Truncated = true
 			break
 		}
 		if err != nil {

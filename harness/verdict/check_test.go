@@ -26,6 +26,17 @@ var _ = Describe("Check", func() {
 		Expect(r.again(func(h *trace.Header) { h.Bounds.SettleWithin = 3 * tick })).To(end(verdict.Fail, trace.OverBudget))
 	})
 
+	It("applies the thresholds of the trace", func() {
+		r := begin()
+		r.install("a")
+		r.loop(-1, r.flip)
+		Expect(r.again(nil)).To(end(verdict.Fail, trace.Fight))
+		Expect(r.again(func(h *trace.Header) {
+			h.Thresholds = trace.DefaultThresholds()
+			h.Thresholds.MinReturns = 50
+		})).To(end(verdict.Inconclusive))
+	})
+
 	It("does not pass a loop that was cut short, however wide the bound", func() {
 		r := begin()
 		r.install("a")
@@ -70,6 +81,9 @@ var _ = Describe("Check", func() {
 			r := begin(accepting(trace.Accept{Class: rapid.SampledFrom(trace.Classes()).Draw(t, "accepted"), Object: "*"}),
 				func(h *trace.Header) {
 					h.Bounds.MaxChanges, h.Bounds.MaxNoOpRate = small.Draw(t, "bound"), float64(small.Draw(t, "rate"))
+					if n := small.Draw(t, "thresholds"); n < 1 {
+						h.Thresholds = trace.Thresholds{MinSpin: n, StormHoldAfter: time.Duration(n), LoopFactor: n, Overtime: 1}
+					}
 				})
 			for range 150 {
 				r.now += rapid.SampledFrom([]time.Duration{0, tick, time.Second, time.Minute, -time.Second}).Draw(t, "pause")
@@ -121,10 +135,10 @@ func BenchmarkCheck(b *testing.B) {
 	r := begin()
 	for step := 0; len(r.events) < 100_000; step++ {
 		r.install(strconv.Itoa(step))
-		r.loop(5, func(pass int) {
+		r.loop(5, func(turn int) {
 			for i := range 500 {
 				r.request(configMap(strconv.Itoa(i)), trace.Changed, 200)
-				r.set(configMap(strconv.Itoa(i)), "data.a", fmt.Sprint(step, pass))
+				r.set(configMap(strconv.Itoa(i)), "data.a", fmt.Sprint(step, turn))
 			}
 		})
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/settle-harness/settle/harness/verdict"
 )
 
-// passes is how long a loop goes on: for ever if it is a fault, and briefly if not.
-func passes(faulty bool) int { return pick(faulty, -1, 3) }
+// turns is how long a loop goes on: for ever if it is a fault, and briefly if not.
+func turns(faulty bool) int { return pick(faulty, -1, 3) }
 
 func pick[T any](faulty bool, bad, good T) T {
 	if faulty {
@@ -57,31 +57,31 @@ var _ = DescribeTable("A class is found with its fault, and not without",
 			Expect(r.again(nil)).To(Equal(live))
 		}
 	},
-	Entry("two owners", trace.Fight, func(r *run, faulty bool) { r.loop(passes(faulty), r.flip) }),
+	Entry("two owners", trace.Fight, func(r *run, faulty bool) { r.loop(turns(faulty), r.flip) }),
 	Entry("clobbering the control plane", trace.Fight, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(int) {
+		r.loop(turns(faulty), func(int) {
 			r.set(crd, "spec.caBundle", "none")
 			r.change(trace.Change{Object: crd, Writer: trace.ControllerManager}, "spec.caBundle", "injected")
 		})
 	}),
 	Entry("a condition that flaps", trace.Fight, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(i int) { r.set(widget, "status.ready", strconv.FormatBool(i%2 == 0), "status.since", stamp(i)) })
+		r.loop(turns(faulty), func(i int) { r.set(widget, "status.ready", strconv.FormatBool(i%2 == 0), "status.since", stamp(i)) })
 	}),
-	Entry("a request id", trace.Churn, func(r *run, faulty bool) { r.loop(passes(faulty), r.churn) }),
+	Entry("a request id", trace.Churn, func(r *run, faulty bool) { r.loop(turns(faulty), r.churn) }),
 	Entry("a status timestamp", trace.Churn, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(i int) { r.set(widget, "status.checked", stamp(i)) })
+		r.loop(turns(faulty), func(i int) { r.set(widget, "status.checked", stamp(i)) })
 	}),
 	Entry("a list built from a map", trace.Churn, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(i int) { r.set(widget, "spec.items (order)", strconv.Itoa(i%2)) })
+		r.loop(turns(faulty), func(i int) { r.set(widget, "spec.items (order)", strconv.Itoa(i%2)) })
 	}),
-	Entry("a password minted on each pass", trace.NotIdempotent, func(r *run, faulty bool) {
+	Entry("a password minted on each reconcile", trace.NotIdempotent, func(r *run, faulty bool) {
 		r.loop(1, r.churn)
 		r.probe()
 		r.churn(pick(faulty, 1, 0))
 		r.rest()
 	}),
 	Entry("a child rebuilt", trace.RecreateLoop, func(r *run, faulty bool) {
-		r.loop(passes(faulty), func(int) { r.remove(config); r.set(config, "data.a", "1") })
+		r.loop(turns(faulty), func(int) { r.remove(config); r.set(config, "data.a", "1") })
 	}),
 	Entry("writes that change nothing", trace.WriteStorm, func(r *run, faulty bool) {
 		r.loop(pick(faulty, -1, 40), func(int) { r.request(config, trace.NoOp, 200) })
@@ -93,7 +93,7 @@ var _ = DescribeTable("A class is found with its fault, and not without",
 		r.request(crd, trace.Refused, 422)
 		r.loop(1, func(int) { r.request(pick(faulty, config, crd), trace.Changed, 200) })
 	}),
-	Entry("a generated name on each pass", trace.UnboundedGrowth, func(r *run, faulty bool) {
+	Entry("a generated name on each reconcile", trace.UnboundedGrowth, func(r *run, faulty bool) {
 		r.loop(pick(faulty, -1, 100), func(i int) { r.set(configMap(fmt.Sprint("child-", i)), "data.a", "1") })
 	}),
 	Entry("too many changes", trace.OverBudget, func(r *run, faulty bool) { r.loop(pick(faulty, 7, 6), r.churn) }),

@@ -11,15 +11,15 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// noteCRD adds one change to the scenario's account of a CRD.
-func (s *Scenario) noteCRD(c *trace.Change, o *object) {
+// noteCRD adds one change, and the fields that it left, to the scenario's account of a CRD.
+func (s *Scenario) noteCRD(c *trace.Change, fields map[trace.Path]string) {
 	i := slices.IndexFunc(s.CRDs, func(crd CRD) bool { return crd.Name == c.Object.Name })
 	if i < 0 {
 		i, s.CRDs = len(s.CRDs), append(s.CRDs, CRD{Name: c.Object.Name})
 	}
 	crd := &s.CRDs[i]
 	crd.Changes++
-	if version := crdVersion(o.fields); !slices.Contains(crd.Versions, version) {
+	if version := crdVersion(fields); !slices.Contains(crd.Versions, version) {
 		crd.Versions = append(crd.Versions, version)
 	}
 	for _, f := range c.Fields {

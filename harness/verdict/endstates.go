@@ -4,44 +4,48 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/detect"
+	"github.com/settle-harness/settle/harness/verdict/internal/world"
 )
 
-// EndStates compares what different routes to one set of components leave in the cluster.
+// EndStates compares what different routes to one intent leave in the cluster.
 //
 // Routes are compared with a reference: one that installs the components one at a time and has
 // been run twice. What differs between those two runs is randomness, and is ignored everywhere.
 // The zero value is ready, and it is safe for concurrent use by several judges.
 type EndStates struct {
-	mu     sync.Mutex
+	mu sync.Mutex
+	// states are held by the key of their intent.
 	states map[string]*state
-	// noise holds, by object, the paths that differ from run to run. Objects whose very names do
-	// are in noisyNames, with a prefix for a name.
-	noise      map[trace.Ref]map[trace.Path]bool
-	noisyNames map[trace.Ref]bool
-	// doubted holds the differences that have had a second look.
-	doubted map[string]bool
+	noise  world.Noise
+	// reviewed holds the differences that have had a second look.
+	reviewed map[objectField]bool
 }
 
-// state is every arrival at one set of components.
+type objectField struct {
+	object trace.Ref
+	path   trace.Path
+}
+
+// state is every arrival at one intent.
 type state struct {
-	installed []string
-	first     *snapshot
+	intent trace.Intent
+	// base is the first arrival's snapshot, of which all are stored as variants.
+	base      world.Snapshot
 	arrivals  []*arrival
 	reference *arrival
 }
 
-// arrival is one route's end state, stored as its differences from the state's first.
+// arrival is one scenario reaching a state.
 type arrival struct {
-	route    route
+	detect.EndState
+
 	scenario string
 	purpose  trace.Purpose
 	masks    masks
-	// overlay holds nil for an object that the first has and this one lacks.
-	overlay map[trace.Ref]*entry
 }
 
 // Difference is a finding made by comparing end states.
@@ -53,144 +57,53 @@ type Difference struct {
 	Actions int
 }
 
-func (s *state) lookup(a *arrival, ref trace.Ref) *entry {
-	if e, ok := a.overlay[ref]; ok {
-		return e
-	}
-	return s.first.objects[ref]
-}
-
-func overlay(first, other *snapshot) map[trace.Ref]*entry {
-	over := map[trace.Ref]*entry{}
-	for ref, e := range other.objects {
-		if have := first.objects[ref]; have == nil || have.unknown || e.unknown || len(differences(have, e)) > 0 {
-			over[ref] = e
-		}
-	}
-	for ref := range first.objects {
-		if other.objects[ref] == nil {
-			over[ref] = nil
-		}
-	}
-	return over
-}
-
-func (e *EndStates) add(installed []string, seen *snapshot, scenario *scenarioState, m masks) {
+func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *openScenario) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	key := strings.Join(installed, "+")
 	if e.states == nil {
-		e.states, e.noise, e.noisyNames = map[string]*state{}, map[trace.Ref]map[trace.Path]bool{}, map[trace.Ref]bool{}
+		e.states, e.reviewed = map[string]*state{}, map[objectField]bool{}
 	}
-	s := e.states[key]
+	s := e.states[intent.Key()]
 	if s == nil {
-		s = &state{installed: installed, first: seen}
-		e.states[key] = s
+		s = &state{intent: intent, base: seen}
+		e.states[intent.Key()] = s
 	}
-	a := &arrival{route: scenario.route, scenario: scenario.Name, purpose: scenario.Purpose, masks: m, overlay: overlay(s.first, seen)}
-	for _, earlier := range s.arrivals {
-		if a.route.fresh && earlier.route.fresh && slices.Equal(a.route.steps, earlier.route.steps) {
-			e.learn(s, earlier, a)
-			s.reference = cmp.Or(s.reference, earlier)
-			break
-		}
+	a := &arrival{
+		EndState: detect.EndState{Route: scenario.route, State: s.base.Variant(seen)},
+		scenario: scenario.Name, purpose: scenario.Purpose, masks: scenario.masks,
+	}
+	if i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return a.Route.Repeats(earlier.Route) }); i >= 0 {
+		e.noise.Learn(s.arrivals[i].State, a.State)
+		s.reference = cmp.Or(s.reference, s.arrivals[i])
 	}
 	s.arrivals = append(s.arrivals, a)
 }
 
-// learn takes what differs between two runs of one route for randomness.
-func (e *EndStates) learn(s *state, a, b *arrival) {
-	var unmatched []trace.Ref
-	for _, d := range s.compare(a, b) {
-		if d.a == nil || d.b == nil {
-			unmatched = append(unmatched, d.ref)
-		}
-		if e.noise[d.ref] == nil {
-			e.noise[d.ref] = map[trace.Path]bool{}
-		}
-		for _, f := range d.fields {
-			e.noise[d.ref][f.Path] = true
-		}
-	}
-	// The names are sorted, so the one most like each is beside it.
-	for i, ref := range unmatched {
-		prefix := ""
-		for _, other := range unmatched[max(0, i-1):min(i+2, len(unmatched))] {
-			if shared := commonPrefix(ref.Name, other.Name); other != ref && kindOf(other) == kindOf(ref) && len(shared) > len(prefix) {
-				prefix = shared
-			}
-		}
-		// Two random suffixes may start alike by chance, so the prefix ends at a separator.
-		ref.Name = cmp.Or(prefix[:strings.LastIndexAny(prefix, "-.")+1], prefix, ref.Name)
-		e.noisyNames[ref] = true
-	}
-}
-
-// delta is how one object differs between two arrivals; a or b is nil where it is absent.
-type delta struct {
-	ref    trace.Ref
-	a, b   *entry
-	fields []trace.Field
-}
-
-func (s *state) compare(a, b *arrival) (deltas []delta) {
-	refs := maps.Clone(a.overlay)
-	maps.Copy(refs, b.overlay)
-	for _, ref := range sortedRefs(refs) {
-		d := delta{ref: ref, a: s.lookup(a, ref), b: s.lookup(b, ref)}
-		if d.a != nil && d.b != nil {
-			d.fields = differences(d.a, d.b)
-		}
-		if only := cmp.Or(d.a, d.b); len(d.fields) > 0 || (d.a == nil) != (d.b == nil) && !only.unknown {
-			deltas = append(deltas, d)
-		}
-	}
-	return deltas
-}
-
-// meaningful compares two arrivals and drops randomness, and what b may keep from earlier states.
-func (e *EndStates) meaningful(s *state, a, b *arrival) []delta {
-	var deltas []delta
-	for _, d := range s.compare(a, b) {
-		d.fields = slices.DeleteFunc(d.fields, func(f trace.Field) bool { return e.noise[d.ref][f.Path] })
-		leftOver := kept(d.ref) && (d.a == nil || d.b == nil && !a.route.fresh)
-		if len(d.fields) > 0 || (d.a == nil || d.b == nil) && !leftOver && !e.noisyName(d.ref) {
-			deltas = append(deltas, d)
-		}
-	}
-	return deltas
-}
-
-func (e *EndStates) noisyName(ref trace.Ref) bool {
-	for prefix := range e.noisyNames {
-		if kindOf(prefix) == kindOf(ref) && strings.HasPrefix(ref.Name, prefix.Name) {
-			return true
-		}
-	}
-	return false
+// ignore leaves the members of a family that keeps growing out of every comparison.
+func (e *EndStates) ignore(family world.Family) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.noise.Families = e.noise.Families.With(family)
 }
 
 // surprising reports whether an end state differs from the first in a way not seen before.
-func (e *EndStates) surprising(installed []string, seen *snapshot) (surprise bool) {
+func (e *EndStates) surprising(intent trace.Intent, seen world.Snapshot) (surprise bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s := e.states[strings.Join(installed, "+")]
+	s := e.states[intent.Key()]
 	if s == nil {
 		return false
 	}
-	if e.doubted == nil {
-		e.doubted = map[string]bool{}
-	}
-	for _, d := range e.meaningful(s, s.arrivals[0], &arrival{overlay: overlay(s.first, seen)}) {
-		if len(d.fields) == 0 {
+	for _, d := range s.arrivals[0].Deltas(detect.EndState{State: s.base.Variant(seen)}, &e.noise) {
+		if d.Unmatched() {
 			return true
 		}
-		for _, f := range d.fields {
+		for _, f := range d.Fields {
 			// A value that is there on both routes, and new each time, is not work left undone.
-			key := d.ref.String() + " " + string(f.Path)
-			random := d.ref.Is("", "Secret") && f.From != "" && f.To != ""
-			surprise = surprise || !random && !e.doubted[key]
-			e.doubted[key] = true
+			random := d.Ref.Is("", "Secret") && f.From != "" && f.To != ""
+			field := objectField{d.Ref, f.Path}
+			surprise = surprise || !random && !e.reviewed[field]
+			e.reviewed[field] = true
 		}
 	}
 	return surprise
@@ -204,9 +117,9 @@ func (e *EndStates) Unexplained(all bool) (sets [][]string) {
 	defer e.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(e.states)) {
 		s := e.states[key]
-		differs := func(a *arrival) bool { return len(e.meaningful(s, s.arrivals[0], a)) > 0 }
+		differs := func(a *arrival) bool { return len(s.arrivals[0].Deltas(a.EndState, &e.noise)) > 0 }
 		if s.reference == nil && (all || slices.ContainsFunc(s.arrivals, differs)) {
-			sets = append(sets, s.installed)
+			sets = append(sets, s.intent.Installed)
 		}
 	}
 	slices.SortStableFunc(sets, func(a, b []string) int { return len(b) - len(a) })
@@ -250,38 +163,15 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 	})
 }
 
-// against turns the differences between a route and the state's reference into findings.
-func (e *EndStates) against(s *state, a *arrival) (found []Difference) {
-	deltas := e.meaningful(s, s.reference, a)
-	unmatched := map[trace.Ref]bool{}
-	for _, d := range deltas {
-		unmatched[d.ref] = d.a == nil || d.b == nil
+// against returns the findings on how a route differs from the state's reference.
+func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
+	for _, found := range detect.CompareRoutes(s.intent, s.reference.EndState, a.EndState, &e.noise) {
+		f, steps := complete(found), a.Route.Steps
+		f.Routes, f.Known = [][]string{s.reference.Route.Steps, steps}, a.masks.known(f, nil)
+		if len(steps) > 0 {
+			f.Step = steps[len(steps)-1]
+		}
+		all = append(all, Difference{Finding: f, Scenario: a.scenario, Actions: a.Route.Actions})
 	}
-	where := "with " + cmp.Or(strings.Join(s.installed, ", "), "nothing") + " installed"
-	for _, d := range deltas {
-		var f Finding
-		grew := d.a == nil || d.b != nil && d.b.count > d.a.count
-		switch {
-		case unmatched[d.ref] && unmatched[cmp.Or(d.a, d.b).owner]:
-			continue
-		case grew && (a.route.removes || a.route.upgrades):
-			f = leak(d.ref)
-		case unmatched[d.ref]:
-			f = newFinding(trace.OrderDependence, d.ref, "exists after only one of two routes that both end %s", where)
-		case a.route.upgrades:
-			f = newFinding(trace.StaleDefault, d.ref, "differs between a fresh install and an upgrade, %s", where)
-		default:
-			f = newFinding(trace.OrderDependence, d.ref, "differs between two routes that both end %s", where)
-		}
-		for _, field := range d.fields {
-			f.Fields = append(f.Fields, describe(field.Path, []string{field.From, field.To}, 0))
-		}
-		f.Fields, f.Routes = tellingFirst(f.Fields), [][]string{s.reference.route.steps, a.route.steps}
-		if n := len(a.route.steps); n > 0 {
-			f.Step = a.route.steps[n-1]
-		}
-		f.Known = a.masks.known(f, nil)
-		found = append(found, Difference{Finding: f, Scenario: a.scenario, Actions: a.route.actions})
-	}
-	return found
+	return all
 }

@@ -2,14 +2,14 @@ package verdict
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/detect"
+	"github.com/settle-harness/settle/harness/verdict/internal/world"
 )
 
 // Finding is one cause of unrest or loss.
@@ -29,6 +29,8 @@ type Finding struct {
 	Controllers []string `json:"controllers,omitempty"`
 	// Period is the mean time between the changes of a loop.
 	Period time.Duration `json:"period,omitzero"`
+	// NameLength is that of most names in the family, where Object stands for one that keeps growing.
+	NameLength int `json:"nameLength,omitzero"`
 	// Evidence holds the API server's messages, warning Events and log lines.
 	Evidence []string `json:"evidence,omitempty"`
 	// Fix is a line on the usual remedy.
@@ -39,15 +41,9 @@ type Finding struct {
 	Known Known `json:"known,omitzero"`
 }
 
-// FieldValues is a field and the values that it took.
-type FieldValues struct {
-	Path trace.Path `json:"path"`
-	// Values are ready to show. They alternate in a fight, follow each other in churn, and are
-	// one per route, or the expected and the found one, elsewhere.
-	Values []string `json:"values,omitempty"`
-	// Note stands in for values too large to show, as in "41 fields differ".
-	Note string `json:"note,omitzero"`
-}
+// FieldValues is a field's Path with the Values that it took, ready to show, or with a Note where they
+// are too large. [trace.ClassInfo] says how the values belong together.
+type FieldValues = detect.FieldValues
 
 // Known is the reason for masking a finding.
 type Known struct {
@@ -69,29 +65,26 @@ const (
 // Fails reports whether the finding fails a run.
 func (f Finding) Fails() bool { return f.Known.Source == "" }
 
-func newFinding(class trace.Class, object trace.Ref, format string, args ...any) Finding {
-	return Finding{
-		Class: class, Object: object, Fingerprint: fingerprint(class, object),
-		Summary: fmt.Sprintf(format, args...), Fix: class.Info().Fix,
+// complete gives a detector's finding its fingerprint and its fix.
+func complete(f detect.Finding) Finding {
+	whole := Finding{
+		Class: f.Class, Object: f.Object, Fingerprint: fingerprint(f.Class, f.Identity), Summary: f.Summary, Fields: f.Fields,
+		Writers: f.Writers, Controllers: f.Controllers, Period: f.Period, Evidence: f.Evidence, Fix: f.Class.Info().Fix,
 	}
+	if f.Family != nil {
+		whole.NameLength = f.Family.Length
+	}
+	return whole
 }
 
 func fingerprint(class trace.Class, object trace.Ref) string {
-	object = stable(object)
+	object = world.Stable(object)
 	return fmt.Sprintf("%s-%012x", class, xxhash.Sum64String(object.Group+"/"+object.String())>>16)
 }
 
-// randomPart matches a part of a name that was generated: Kubernetes' own suffixes, which have
-// no vowels, and UUIDs, hashes and counters of seconds.
-var randomPart = regexp.MustCompile(
-	`-([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}|[bcdfghjklmnpqrstvwxz2456789]{5,10})\b`)
-
-// stable replaces the generated parts of a name with *.
-func stable(object trace.Ref) trace.Ref {
-	if strings.Contains(object.Name, "-") && !object.IsCRD() {
-		object.Name = randomPart.ReplaceAllLiteralString(object.Name, "-*")
-	}
-	return object
+// hasMember reports whether f is about a family of objects, and other about one of them.
+func (f Finding) hasMember(other Finding) bool {
+	return other.Class != f.Class && world.Fits(other.Object, f.Object, f.NameLength)
 }
 
 // explained reports whether has holds for the fingerprint of a finding that accounts for f.
@@ -118,11 +111,15 @@ func Distinct(findings []Finding) []Finding {
 			distinct[i] = f
 		}
 	}
-	// A masked finding does not hide one that fails, which is about other fields.
+	// A scenario that ends before it has shown that a family grows may blame single members.
+	families := slices.DeleteFunc(slices.Clone(distinct), func(f Finding) bool { return f.NameLength == 0 })
 	return slices.DeleteFunc(slices.Clone(distinct), func(f Finding) bool {
-		return f.explained(func(fingerprint string) bool {
+		// A masked finding does not hide one that fails, which is about other fields.
+		hides := func(cause Finding) bool { return cause.Fails() || !f.Fails() }
+		inFamily := slices.ContainsFunc(families, func(family Finding) bool { return family.hasMember(f) && hides(family) })
+		return inFamily || f.explained(func(fingerprint string) bool {
 			i, found := index[fingerprint]
-			return found && (distinct[i].Fails() || !f.Fails())
+			return found && hides(distinct[i])
 		})
 	})
 }

@@ -42,6 +42,14 @@ var _ = Describe("Legitimate activity", func() {
 		Entry("a stand-in's writes", time.Second, func(r *run, i int) {
 			r.change(trace.Change{Object: config, Writer: trace.ControllerManager}, "data.ca", strconv.Itoa(i%2))
 		}),
+		Entry("settle's housekeeping", time.Second, func(r *run, i int) {
+			r.change(trace.Change{Object: config, Writer: trace.HousekeepingManager}, "data.a", strconv.Itoa(i%2))
+		}),
+		Entry("a peer's objects, without content", 2*tick, func(r *run, i int) {
+			for _, op := range []trace.Op{trace.Created, trace.Updated, trace.Deleted} {
+				r.add(trace.Event{Change: &trace.Change{Op: op, Object: configMap("theirs-" + strconv.Itoa(i%2)), UID: "1", Actor: trace.Peer}})
+			}
+		}),
 		Entry("dry-run drift checks", 2*time.Second, func(r *run, _ int) { r.request(config, trace.DryRun, 200) }),
 		Entry("periodic no-op applies", 2*time.Second, func(r *run, _ int) { r.request(config, trace.NoOp, 200) }),
 		Entry("deletes answered 404", 2*time.Second, func(r *run, _ int) { r.request(config, trace.NoOp, 404) }),

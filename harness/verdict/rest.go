@@ -2,21 +2,11 @@ package verdict
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
-	"github.com/settle-harness/settle/internal/words"
-)
-
-const (
-	// maskAfter is how long a hold that would be a known finding is given to clear by itself.
-	maskAfter = 2 * time.Second
-	// stallAfter is a pause between samples that means settle itself was not running.
-	stallAfter = 2 * time.Second
-	// stuckAfter is how long nothing must have moved for lateness to be called a failure.
-	stuckAfter = 5 * time.Second
+	"github.com/settle-harness/settle/harness/verdict/internal/detect"
 )
 
 // Progress is the state of the open step, as of its latest sample.
@@ -31,202 +21,80 @@ type Progress struct {
 	Quiet time.Duration
 }
 
-// Progress returns the state of the open step.
-func (j *Judge) Progress() Progress {
-	if j.step == nil {
-		return Progress{Done: true}
+// advance works out the progress from a sample and the detectors' combined report on it.
+func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
+	v := s.view
+	p := Progress{Quiet: s.quiet(), Reason: s.unrest(sample, all.Holds)}
+	hasDeadline := s.Kind != trace.Observe
+	switch {
+	case s.failed && hasDeadline:
+		p.Done = !all.MoreToCome || v.Now-s.failedAt > v.Thresholds.Grace
+	case p.Reason != "":
+		p.Done = hasDeadline && s.elapsed() > time.Duration(v.Thresholds.Overtime)*s.Bound+v.Bounds.QuietFor
+	default:
+		p.AtRest = true
+		s.rest(sample)
 	}
-	return j.step.progress
+	s.progress = p
 }
 
-// rank orders the holds by how much they explain: a refused write explains a failing controller,
-// which explains a component that is not ready. Only the top rank is reported.
-type rank int
-
-const (
-	rankNone rank = iota
-	rankPending
-	rankWaiting
-	rankSpinning
-	rankStorm
-	rankFailing
-	rankStuck
-	rankRefused
-	rankUnrest
-)
-
-// hold is a reason why the step has not settled.
-type hold struct {
-	reason string
-	since  time.Duration
-	// finding is what the hold becomes if it lasts to the deadline, or as soon as it is due.
-	// A hold of rankNone has none.
-	finding  Finding
-	rank     rank
-	due      bool
-	onMasked func()
-}
-
-func (j *Judge) observeWrite(w *trace.Write) {
-	j.world.written[w.Object] = true
-	j.scenario.census.wrote(w)
-	j.operator.cue, j.operator.previous = j.now, nil
-	j.operator.unseen = j.operator.unseen || w.Awaited
-	j.operator.progressed()
-	j.step.laps, j.step.rested, j.step.progress.AtRest = 0, false, false
-}
-
-func (j *Judge) observeSample(s *trace.Sample) {
-	step := j.step
-	if pause := j.now - step.lastSample; pause > stallAfter {
-		step.stalled += pause
-	}
-	step.lastSample = j.now
-	if !step.rested {
-		step.Starved += s.Starved
-	}
-	if s.Traffic != step.traffic || s.Busy != "" {
-		step.lastTraffic, step.traffic = j.now, s.Traffic
-	}
-	idle := j.operator.observe(s, j.now)
-	if step.progress.Done {
+// rest notes when the cluster came to rest. A quiet window is no part of the time that this took.
+func (s *openStep) rest(sample *trace.Sample) {
+	if s.rested {
 		return
 	}
-	elapsed := j.now - step.At - step.stalled
-	overdue := elapsed > step.Bound && !step.rested && step.Kind != trace.Observe
-
-	if step.Kind == trace.Observe {
-		j.forgetOld()
+	s.rested, s.Took = true, s.view.Now-s.At
+	if s.needsWindow(sample) {
+		s.Took -= s.quiet()
 	}
-	suspect, overBound := j.findLoops(overdue)
-	holds := j.unmasked(slices.Concat(j.growth(), j.rejections(), j.deletions(), j.backoffs(), j.storms(), j.spinning(), j.waiting(s)))
-	if overBound != nil {
-		holds = append(holds, hold{reason: overBound.String() + " is past the change bound"})
-	}
-	// Lateness is the operator's failure only if it has stopped trying, or hangs with CPU to spare.
-	hung := j.now-step.lastTraffic >= stuckAfter && step.Starved < elapsed/4
-	j.reportHolds(holds, overdue, idle || hung || j.circling())
-
-	p := Progress{Quiet: j.quiet(), Reason: j.unrest(s, holds, idle)}
-	switch {
-	case step.failing && step.Kind != trace.Observe:
-		p.Done = !suspect || j.now-step.failedAt > grace
-	case p.Reason == "":
-		p.AtRest = true
-		if !step.rested {
-			step.rested, step.Took = true, j.now-step.At
-			if j.needsWindow(s) {
-				step.Took = max(step.lastChange, j.operator.cue) - step.At
-			}
-		}
-	default:
-		p.Done = step.Kind != trace.Observe && elapsed > 2*step.Bound+j.bounds.QuietFor
-	}
-	step.progress = p
 }
-
-func (j *Judge) quiet() time.Duration { return j.now - max(j.step.lastChange, j.operator.cue) }
-
-// circling reports whether the operator is busy only with known loops: that they have gone round
-// many times without changing anything else shows that the rest of the work is done.
-func (j *Judge) circling() bool {
-	return j.step.laps > 2*j.step.maxChanges && j.quiet() >= time.Second && j.operator.circled()
-}
-
-// needsWindow reports whether there is no evidence that the operator has reacted.
-func (j *Judge) needsWindow(s *trace.Sample) bool { return !s.Metered || j.operator.unseen }
 
 // unrest says why the cluster is not at rest, or returns "".
-func (j *Judge) unrest(s *trace.Sample, holds []hold, idle bool) string {
-	quiet, circling := j.quiet(), j.circling()
+func (s *openStep) unrest(sample *trace.Sample, holds []detect.Hold) string {
+	for _, h := range holds {
+		if !h.Passive {
+			return h.Reason
+		}
+	}
+	v, circling := s.view, s.circling()
 	switch {
-	case len(holds) > 0:
-		return holds[0].reason
-	case s.Busy != "" && !circling:
-		return s.Busy
-	case !idle && !circling:
-		return "the operator is busy: " + cmp.Or(strings.Join(j.operator.busySince(j.now), ", "), "requests or events are arriving")
-	case j.needsWindow(s) && quiet < j.bounds.QuietFor:
-		return "no reconcile is known to have run, so the cluster must stay quiet for " + j.bounds.QuietFor.String()
+	case sample.Busy != "" && !circling:
+		return sample.Busy
+	case !v.Operator.Idle && !circling:
+		return "the operator is busy: " + cmp.Or(strings.Join(v.Operator.BusySince(v.Now), ", "), "requests or events are arriving")
+	case s.needsWindow(sample) && s.quiet() < v.Bounds.QuietFor:
+		return "no reconcile is known to have run, so the cluster must stay quiet for " + v.Bounds.QuietFor.String()
 	}
 	return ""
 }
 
-// unmasked drops the holds that known findings account for, and those that they explain.
-func (j *Judge) unmasked(holds []hold) []hold {
-	excused := rankNone
-	holds = slices.DeleteFunc(holds, func(h hold) bool {
-		if h.rank == rankNone || j.known(h.finding) == (Known{}) {
-			return false
-		}
-		if _, ok := j.recorded(h.finding); !ok && j.now-h.since < maskAfter {
-			return false
-		}
-		j.report(h.finding)
-		if h.onMasked != nil {
-			h.onMasked()
-		}
-		if h.rank != rankUnrest && j.now-j.step.lastChange >= time.Second {
-			excused = max(excused, h.rank)
-		}
-		return true
-	})
-	return slices.DeleteFunc(holds, func(h hold) bool {
-		explained := h.rank != rankNone && h.rank < excused && explains(excused, h.rank)
-		j.step.degraded = j.step.degraded || explained && h.rank != rankSpinning
-		return explained
-	})
+func (s *openStep) elapsed() time.Duration { return s.view.Now - s.At - s.stalled }
+
+func (s *openStep) overdue() bool {
+	return s.elapsed() > s.Bound && !s.rested && s.Kind != trace.Observe
 }
 
-// explains reports whether a known finding of one rank accounts for a hold of a lower one.
-func explains(known, other rank) bool {
-	if known == rankStorm || other == rankStorm || other == rankSpinning {
-		return known == rankStorm && other == rankSpinning
-	}
-	return known >= rankFailing && other <= rankFailing
+func (s *openStep) quiet() time.Duration {
+	return s.view.Now - max(s.view.Step.LastChange, s.view.Operator.Cue)
 }
 
-// reportHolds turns the holds that are due, and at the deadline those that have stopped moving,
-// into findings.
-func (j *Judge) reportHolds(holds []hold, overdue, stopped bool) {
-	stuck := overdue && stopped && j.now-j.step.lastStir >= min(stuckAfter, j.step.Bound/2)
-	ripe := func(h hold) bool {
-		switch h.rank { //nolint:exhaustive // The other ranks wait for a cluster that has stopped moving.
-		case rankNone:
-			return false
-		case rankStorm, rankSpinning:
-			return h.due
-		case rankUnrest:
-			return overdue
-		case rankRefused, rankFailing:
-			return h.due || stuck || overdue && j.now-h.since >= j.step.Bound/2
-		}
-		return stuck
-	}
-	top := rankNone
-	for _, h := range holds {
-		if ripe(h) {
-			top = max(top, h.rank)
-		}
-	}
-	for _, h := range holds {
-		if top != rankNone && h.rank == top && (ripe(h) || top == rankStorm && j.now-h.since >= stormAfter/2) {
-			j.report(h.finding)
-		}
-	}
+// needsWindow reports whether there is no evidence that the operator has reacted.
+func (s *openStep) needsWindow(sample *trace.Sample) bool {
+	return !sample.Metered || s.view.Operator.Unanswered
 }
 
-// waiting holds the step open for components that are not as they should be.
-func (j *Judge) waiting(s *trace.Sample) (holds []hold) {
-	for _, w := range s.Waiting {
-		f := newFinding(trace.NotReady, trace.Ref{Kind: "Component", Name: w.Component}, "%s after %s", w.Why, words.Brief(j.now-j.step.At))
-		if j.operator.lastErrorLine != "" {
-			f.Evidence = []string{j.operator.lastErrorLine}
-		}
-		holds = append(holds, hold{
-			reason: w.Component + " " + w.Why, since: j.step.lastChange, finding: f, rank: rankWaiting,
-			onMasked: func() { j.step.degraded = true },
-		})
-	}
-	return holds
+// circling reports whether the operator is busy only with known findings. They have gone round many
+// times without changing anything else, so the rest of the work is done.
+func (s *openStep) circling() bool {
+	v := s.view
+	return s.laps > v.Thresholds.LoopFactor*v.Step.ChangeBound && s.quiet() >= v.Thresholds.Still && v.Operator.Circled()
+}
+
+// stuck reports whether the deadline has passed and the cluster has stopped moving. Lateness is the
+// operator's failure only if it has stopped trying, or hangs with CPU to spare.
+func (s *openStep) stuck() bool {
+	v := s.view
+	hung := v.Now-s.lastTraffic >= v.Thresholds.StuckAfter && s.Starved < s.elapsed()/4
+	still := v.Now-v.Step.LastStir >= min(v.Thresholds.StuckAfter, s.Bound/2)
+	return s.overdue() && still && (v.Operator.Idle || hung || s.circling())
 }

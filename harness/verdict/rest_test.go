@@ -98,6 +98,22 @@ var _ = Describe("Rest", func() {
 		})
 	})
 
+	DescribeTable("judges a step that does not wait by the samples that it gets",
+		func(act func(i int), status verdict.Status, classes ...trace.Class) {
+			r.uninstall("a")
+			r.change(trace.Change{Object: widget, Writer: trace.Manager, Terminating: true}, "metadata.finalizers", "example.com/hold")
+			for i := 0; r.objects[widget] != nil && !r.look().Done; i++ {
+				act(i)
+			}
+			r.add(trace.Event{End: &trace.End{Unawaited: true}})
+			Expect(r.result()).To(And(end(status, classes...), HaveField("Steps", HaveExactElements(Not(BeZero()), HaveField("Status", status)))))
+		},
+		Entry("when the object goes", func(i int) { r.remove(pick(i == 100, widget, config)) }, verdict.Pass),
+		Entry("when it stays", idle, verdict.Fail, trace.StuckDeletion),
+		Entry("when the operator loops meanwhile", func(i int) { r.flip(i) }, verdict.Fail, trace.Fight),
+		Entry("when the operator never stops trying", func(int) { r.sample.Traffic++ }, verdict.Inconclusive),
+	)
+
 	It("puts a finding above a gap", func() {
 		r.install("a")
 		r.add(trace.Event{Gap: &trace.Gap{Resource: "pods"}})

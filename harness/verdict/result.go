@@ -61,6 +61,19 @@ type Requests struct {
 	Refused int `json:"refused,omitzero"`
 }
 
+func (r *Requests) add(outcome trace.Outcome) {
+	switch outcome {
+	case trace.Changed:
+		r.Changed++
+	case trace.NoOp:
+		r.NoOp++
+	case trace.DryRun:
+		r.DryRun++
+	case trace.Refused:
+		r.Refused++
+	}
+}
+
 // CRD is what happened to one CustomResourceDefinition in a scenario, probes apart.
 type CRD struct {
 	Name    string `json:"name"`

@@ -20,10 +20,12 @@ var _ = Describe("On a machine that is short of CPU", func() {
 		func(starved time.Duration, status verdict.Status, classes ...trace.Class) {
 			r.sample.Starved = starved
 			r.install("a")
-			r.loop(pastTheDeadline, func(i int) { r.set(configMap("object"+strconv.Itoa(i)+"x"), "data.a", "1") })
+			r.loop(pastTheDeadline, func(i int) {
+				r.set(trace.Ref{Kind: "ConfigMap", Namespace: strconv.Itoa(i), Name: "config"}, "data.a", "1")
+			})
 			Expect(r.result()).To(end(status, classes...))
 		},
-		Entry("is a doubt if waiting for a CPU could explain it", tick/2, verdict.Inconclusive),
+		Entry("is inconclusive if waiting for a CPU could explain it", tick/2, verdict.Inconclusive),
 		Entry("is a finding if it could not", tick/100, verdict.Fail, trace.OverBudget),
 	)
 
@@ -41,20 +43,20 @@ var _ = Describe("On a machine that is short of CPU", func() {
 	)
 
 	DescribeTable("objects that still arrive at the deadline",
-		func(passEach bool, status verdict.Status, classes ...trace.Class) {
+		func(reconcileEach bool, status verdict.Status, classes ...trace.Class) {
 			r.sample.Starved = tick / 2
 			r.install("a")
 			r.during(0, func(i int) {
 				if r.controller().Work = pick(i < pastTheDeadline, 1, 0); i < pastTheDeadline {
 					r.set(configMap("child-"+strconv.Itoa(i)), "data.a", "1")
 				}
-				if passEach {
+				if reconcileEach {
 					r.reconcile()
 				}
 			})
 			Expect(r.result()).To(end(status, classes...))
 		},
-		Entry("are no growth if one slow pass makes them all", false, verdict.Inconclusive),
-		Entry("are growth if each pass adds one", true, verdict.Fail, trace.UnboundedGrowth),
+		Entry("are no growth if one slow reconcile makes them all", false, verdict.Inconclusive),
+		Entry("are growth if each reconcile adds one", true, verdict.Fail, trace.UnboundedGrowth),
 	)
 })

@@ -48,12 +48,12 @@ func judgeStored(name string, adjust func(*trace.Header)) (o outcome) {
 	return o
 }
 
-// text returns the outcome as JSON, without advice and without what only repeats the trace.
+// text returns the outcome as JSON, without advice, what only repeats the trace, and what format 1 did not tell.
 func (o outcome) text() string {
 	GinkgoHelper()
 	plain := func(findings []verdict.Finding) (all []verdict.Finding) {
 		for _, f := range findings {
-			f.Fix = ""
+			f.Fix, f.NameLength = "", 0
 			all = append(all, f)
 		}
 		return all

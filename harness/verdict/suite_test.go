@@ -211,11 +211,11 @@ func (r *run) during(linger time.Duration, act func(i int)) {
 
 func (r *run) rest() { r.during(0, func(int) {}) }
 
-// loop has the operator make a pass on every tick, n times or, if n is negative, for ever.
-func (r *run) loop(n int, pass func(i int)) {
+// loop has the operator reconcile on every tick, n times or, if n is negative, for ever.
+func (r *run) loop(n int, act func(i int)) {
 	r.during(0, func(i int) {
 		if n < 0 || i < n {
-			pass(i)
+			act(i)
 			r.reconcile()
 		}
 	})

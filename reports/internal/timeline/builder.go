@@ -13,6 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
 )
 
 // The limits of one timeline.
@@ -53,7 +54,7 @@ type Builder struct {
 type row struct {
 	Lane
 
-	versions map[uint64]int
+	versions map[verdict.Digest]int
 	room     *int
 	full     bool
 }
@@ -238,7 +239,7 @@ func (b *Builder) row(object trace.Ref) *row {
 		return nil
 	}
 	name := strings.TrimPrefix(strings.TrimPrefix(object.String(), object.Kind), "/")
-	r := &row{Lane: Lane{Kind: b.safe(object.Kind), Name: b.safe(name), Finding: b.safe(string(class))}, versions: map[uint64]int{}, room: &b.room}
+	r := &row{Lane: Lane{Kind: b.safe(object.Kind), Name: b.safe(name), Finding: b.safe(string(class))}, versions: map[verdict.Digest]int{}, room: &b.room}
 	if flagged {
 		r.room = &b.findingRoom
 	}

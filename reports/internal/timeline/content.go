@@ -1,41 +1,20 @@
 package timeline
 
 import (
-	"strings"
-
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
 )
 
-// Contents follows the content of every object through a trace, across its scenarios.
-//
-// An object's digest is the exclusive or of the digests of its fields, so a change is applied
-// from its old and new values alone, and returning to earlier content returns the earlier digest.
-type Contents map[trace.Ref]uint64
+// Contents follows the content of every object through a trace, across its scenarios. Two versions
+// are the same exactly where the verdict takes one for a return to the other.
+type Contents map[trace.Ref]verdict.Digest
 
 // Apply follows a change.
 func (c Contents) Apply(change *trace.Change) {
-	if change.Op == trace.Deleted {
+	if change.Op != trace.Updated {
 		delete(c, change.Object)
-		return
 	}
-	var digest uint64
-	if change.Op == trace.Updated {
-		digest = c[change.Object]
+	if change.Op != trace.Deleted {
+		c[change.Object] = c[change.Object].After(change.Fields)
 	}
-	for _, field := range change.Fields {
-		// These count changes, so they never return with the content.
-		if field.Path != "metadata.generation" && !strings.HasSuffix(string(field.Path), ".observedGeneration") {
-			digest ^= digestOf(field.Path, field.From) ^ digestOf(field.Path, field.To)
-		}
-	}
-	c[change.Object] = digest
-}
-
-func digestOf(path trace.Path, value string) uint64 {
-	if value == "" {
-		return 0
-	}
-	return xxhash.Sum64String(string(path) + "\x00" + value)
 }

@@ -53,7 +53,8 @@ func (m masks) known(f Finding, repeated []string) Known {
 			continue
 		}
 		left = slices.DeleteFunc(left, a.covers)
-		if a.Field == "" || len(left) == 0 && len(f.Fields) > 0 {
+		allCovered := len(left) == 0 && len(f.Fields) > 0
+		if a.Field == "" || allCovered {
 			return Known{Source: Accepted, Reason: a.Reason}
 		}
 	}
@@ -64,6 +65,13 @@ func (m masks) known(f Finding, repeated []string) Known {
 		return Known{Source: Repeated}
 	}
 	return Known{}
+}
+
+// anyKnown reports whether some finding of the class might be masked.
+func (m masks) anyKnown(class trace.Class, repeated []string) bool {
+	ofClass := func(fingerprint string) bool { return strings.HasPrefix(fingerprint, string(class)) }
+	return slices.ContainsFunc(m.accept, func(a acceptance) bool { return a.Class == class }) ||
+		slices.ContainsFunc(m.baseline, ofClass) || slices.ContainsFunc(repeated, ofClass)
 }
 
 // Expired reports whether an accept entry's last day was over at the given time.

@@ -1,4 +1,4 @@
-package verdict
+package detect
 
 import (
 	"cmp"
@@ -22,17 +22,13 @@ type Activity struct {
 }
 
 // Activity returns what has changed in the open step, the busiest first.
-func (j *Judge) Activity() []Activity {
-	if j.step == nil {
-		return nil
-	}
-	all := make([]Activity, 0, len(j.step.objects))
-	for ref, h := range j.step.objects {
-		a := Activity{Object: ref, Changes: h.changes + h.deletions, Ago: j.now - h.last, Writers: slices.Clone(h.writers)}
+func (l *Loops) Activity(v *View) []Activity {
+	all := make([]Activity, 0, len(l.objects))
+	for ref, h := range l.objects {
+		a := Activity{Object: ref, Changes: h.changes + h.deletions, Ago: v.Now - h.last, Writers: slices.Clone(h.writers), Class: h.loop(v, unfinished)}
 		for _, field := range h.fields(1) {
 			a.Paths = append(a.Paths, field.Path)
 		}
-		a.Class, _ = h.classify(j.step.maxChanges, false)
 		all = append(all, a)
 	}
 	slices.SortFunc(all, func(a, b Activity) int { return cmp.Or(b.Changes-a.Changes, a.Object.Compare(b.Object)) })

@@ -1,0 +1,77 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/detect"
+)
+
+// check asks every detector about a sample, and combines their holds.
+func (j *Judge) check(sample *trace.Sample) {
+	var all detect.Report
+	moment := detect.Moment{Sample: sample, Overdue: j.step.overdue()}
+	for _, d := range j.detectors {
+		report := d.Check(j.view, moment)
+		j.take(&report)
+		all.Holds, all.MoreToCome = append(all.Holds, report.Holds...), all.MoreToCome || report.MoreToCome
+	}
+	if j.step.progress.Done {
+		return // A detector has called a halt.
+	}
+	all.Holds = j.dropKnown(all.Holds)
+	j.reportRipe(all.Holds)
+	j.step.advance(sample, &all)
+}
+
+// dropKnown reports the holds that are known findings. It drops them, and those that they excuse.
+func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
+	v, excusing := j.view, detect.RankNone
+	still := v.Now-v.Step.LastChange >= v.Thresholds.Still
+	for _, h := range holds {
+		switch {
+		case h.Rank == detect.RankNone:
+			left = append(left, h)
+		case j.scenario.accountsFor(v, h.Finding):
+		case !j.maskable(h):
+			left = append(left, h)
+		default:
+			j.report(h.Finding)
+			// Unrest that is known is ignored from now on, and is the cause of nothing else.
+			if still && h.Rank != detect.RankUnrest {
+				excusing = max(excusing, h.Rank)
+			}
+		}
+	}
+	return slices.DeleteFunc(left, func(h detect.Hold) bool {
+		excused := excusing.Excuses(h.Rank)
+		j.step.excuse(detect.Excuse{Degrades: excused && h.Rank != detect.RankSpinning})
+		return excused
+	})
+}
+
+// maskable reports whether a hold is a known finding that has had its time to clear by itself.
+func (j *Judge) maskable(h detect.Hold) bool {
+	f, isNew := j.scenario.resolve(h.Finding)
+	return !f.Fails() && (!isNew || j.view.Now-h.Since >= j.view.Thresholds.MaskAfter)
+}
+
+// reportRipe turns the ripe holds of the top rank into findings.
+func (j *Judge) reportRipe(holds []detect.Hold) {
+	stuck := j.step.stuck()
+	ripe := func(h detect.Hold) bool { return h.Ripe == detect.Now || h.Ripe == detect.WhenStuck && stuck }
+	top := detect.RankNone
+	for _, h := range holds {
+		if ripe(h) {
+			top = max(top, h.Rank)
+		}
+	}
+	if top == detect.RankNone {
+		return
+	}
+	for _, h := range holds {
+		if h.Rank == top && (ripe(h) || h.Ripe == detect.WithOthers) {
+			j.report(h.Finding)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/world"
+)
+
+// Route is the steps of a scenario so far. The zero value has none.
+type Route struct {
+	Steps   []string
+	Actions int
+	// indirect means that some step did more than install one component.
+	indirect          bool
+	removes, upgrades bool
+}
+
+// Add extends the route. Copies made earlier stay as they were.
+func (r *Route) Add(s *trace.Step) {
+	if s.Kind == trace.Start && s.ComponentsOnly() {
+		return
+	}
+	r.Steps = append(slices.Clip(r.Steps), s.Text)
+	if s.Kind == trace.Action {
+		r.Actions++
+	}
+	installsOne := s.Kind == trace.Action && len(s.On) == 1 && len(s.Off) == 0 && s.ComponentsOnly()
+	r.indirect = r.indirect || !installsOne
+	r.removes = r.removes || len(s.Off) > 0
+	r.upgrades = r.upgrades || s.Upgrade
+}
+
+// Repeats reports whether both routes install the same components one at a time, in the same order.
+func (r Route) Repeats(other Route) bool {
+	return !r.indirect && !other.indirect && slices.Equal(r.Steps, other.Steps)
+}
+
+// EndState is where a route led.
+type EndState struct {
+	Route Route
+	State world.Variant
+}
+
+// Deltas returns how b differs from a, apart from noise and from what either may keep of earlier states.
+func (a EndState) Deltas(b EndState, noise *world.Noise) []world.Delta {
+	return slices.DeleteFunc(noise.Compare(a.State, b.State), func(d world.Delta) bool {
+		return world.Kept(d.Ref) && (d.A == nil || d.B == nil && a.Route.indirect)
+	})
+}
+
+// CompareRoutes finds order-dependence, and the leak and stale-default that only a comparison with a
+// fresh install shows. It is no [Detector], because it needs the end states of several scenarios.
+func CompareRoutes(intent trace.Intent, fresh, other EndState, noise *world.Noise) (findings []Finding) {
+	deltas := fresh.Deltas(other, noise)
+	unmatched := map[trace.Ref]bool{}
+	for _, d := range deltas {
+		unmatched[d.Ref] = d.Unmatched()
+	}
+	where := "with " + cmp.Or(strings.Join(intent.Installed, ", "), "nothing") + " installed"
+	for _, d := range deltas {
+		var f Finding
+		grew := d.A == nil || d.B != nil && d.B.Count > d.A.Count
+		switch {
+		case d.Unmatched() && unmatched[d.Entry().Owner]:
+			continue
+		case grew && (other.Route.removes || other.Route.upgrades):
+			f = leak(d.Ref)
+		case d.Unmatched():
+			f = NewFinding(trace.OrderDependence, d.Ref, "exists after only one of two routes that both end %s", where)
+		case other.Route.upgrades:
+			f = NewFinding(trace.StaleDefault, d.Ref, "differs between a fresh install and an upgrade, %s", where)
+		default:
+			f = NewFinding(trace.OrderDependence, d.Ref, "differs between two routes that both end %s", where)
+		}
+		for _, field := range d.Fields {
+			f.Fields = append(f.Fields, describe(field.Path, field.From, field.To))
+		}
+		f.Fields = tellingFirst(f.Fields)
+		findings = append(findings, f)
+	}
+	return findings
+}

@@ -1,0 +1,68 @@
+package detect
+
+import (
+	"time"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/world"
+)
+
+// Scenario is the facts of the open scenario.
+type Scenario struct {
+	At       time.Duration
+	Refusals Refusals
+	// Changes counts the operator's changes to each object, probes apart.
+	Changes map[trace.Ref]int
+	// Ignored is extended by the judge, as it masks findings.
+	Ignored world.Ignored
+
+	// users holds the objects that a user brought, as opposed to the profile's setup and components.
+	users       map[trace.Ref]userObject
+	everPlanted bool
+	// disturbed holds what a probe changed last, which says nothing about the route.
+	disturbed map[trace.Ref]bool
+	lastEnd   trace.End
+}
+
+type userObject struct {
+	// planted means that it came with a component, and must survive.
+	planted bool
+}
+
+func newScenario(at time.Duration) *Scenario {
+	return &Scenario{
+		At: at, Refusals: Refusals{}, Changes: map[trace.Ref]int{}, users: map[trace.Ref]userObject{}, disturbed: map[trace.Ref]bool{},
+	}
+}
+
+// IsUsers reports whether a step created or planted the object.
+func (s *Scenario) IsUsers(ref trace.Ref) bool {
+	_, ok := s.users[ref]
+	return ok
+}
+
+func (s *Scenario) wrote(w *trace.Write) {
+	planted := s.users[w.Object].planted
+	switch {
+	case w.Plant:
+		s.users[w.Object], s.everPlanted = userObject{planted: true}, true
+	case planted && w.Verb == trace.VerbDelete, !planted && w.Verb == trace.VerbCreate:
+		s.users[w.Object] = userObject{}
+	}
+}
+
+func (s *Scenario) charged(e *Event, kind trace.StepKind) {
+	ref := e.Change.Object
+	if kind == trace.Probe {
+		if !world.Dying(e.Change) {
+			s.disturbed[world.Stable(ref)] = true
+		}
+		return
+	}
+	if len(s.disturbed) > 0 {
+		delete(s.disturbed, world.Stable(ref))
+	}
+	if e.Counts() {
+		s.Changes[ref]++
+	}
+}

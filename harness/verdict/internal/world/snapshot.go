@@ -1,0 +1,115 @@
+package world
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// Snapshot is what the operator and the profile have put in a cluster, by names that are the same in
+// every run. It is never changed.
+type Snapshot map[trace.Ref]*Entry
+
+// Entry stands for the objects of one such name.
+type Entry struct {
+	Count int
+	Owner trace.Ref
+	// BySettle limits comparisons to the status.
+	BySettle bool
+	// Unknown equals anything: a probe or a known loop decided what the object holds.
+	Unknown bool
+
+	// member describes one of the objects.
+	member        Member
+	fields        map[trace.Path]string
+	foreignStatus bool
+}
+
+// Scope says what a snapshot leaves out or leaves open.
+type Scope struct {
+	// IsUsers tells the user's own objects, which are left out with their dependents.
+	IsUsers func(trace.Ref) bool
+	Ignored *Ignored
+	// Disturbed holds the [Stable] names of what a probe changed.
+	Disturbed map[trace.Ref]bool
+}
+
+// Snapshot returns the state of the cluster.
+func (w *World) Snapshot(scope Scope) Snapshot {
+	state := make(Snapshot, w.made)
+	isUsers := func(ref trace.Ref, _ *Object) bool { return scope.IsUsers(ref) }
+	for ref, o := range w.objects {
+		isState := o.Origin != ByOthers && !ref.Routine() && !o.isLock() && w.Concerns(ref)
+		if !isState || w.descends(ref, o, isUsers) || w.Belongs(scope.Ignored.Families, ref, o) {
+			continue
+		}
+		name := alias(ref, o)
+		_, loops := scope.Ignored.loops[ref]
+		e := &Entry{
+			Count: 1, BySettle: o.Origin == BySettle, Unknown: loops || scope.Disturbed[name],
+			member: AsMember(ref, o), fields: o.Fields, foreignStatus: o.foreignStatus,
+		}
+		if len(o.owners) > 0 {
+			e.Owner = Stable(w.uids[o.owners[0]])
+		}
+		state[name] = e.with(state[name])
+	}
+	for name := range scope.Disturbed {
+		if state[name] == nil {
+			state[name] = &Entry{Unknown: true}
+		}
+	}
+	return state
+}
+
+// with adds the entry of one object to that of others with the same name, if any. Nothing tells which
+// of them is which in another run, so only their number is kept, and the traits of the first by name.
+func (e *Entry) with(others *Entry) *Entry {
+	if others == nil {
+		return e
+	}
+	count, unknown := others.Count+1, e.Unknown || others.Unknown
+	if others.member.Ref.Name < e.member.Ref.Name {
+		e = others
+	}
+	e.Count, e.Unknown, e.fields = count, unknown, nil
+	return e
+}
+
+// countPath is the pseudo-field that differs when two routes leave different numbers of objects
+// with one generated name.
+const countPath = "(number of objects)"
+
+// differences returns the fields in which two entries differ in meaning.
+func differences(a, b *Entry) (fields []trace.Field) {
+	if a.Unknown || b.Unknown {
+		return nil
+	}
+	if a.Count != b.Count {
+		return []trace.Field{{Path: countPath, From: strconv.Itoa(a.Count), To: strconv.Itoa(b.Count)}}
+	}
+	operatorKeeps := func(path trace.Path) bool {
+		if path.Under("status") {
+			return !a.foreignStatus && !b.foreignStatus
+		}
+		return !a.BySettle
+	}
+	compare := func(path trace.Path) {
+		from, to := a.fields[path], b.fields[path]
+		if from != to && !path.IsOrder() && operatorKeeps(path) && !sameAcrossRuns(path, from, to) {
+			fields = append(fields, trace.Field{Path: path, From: from, To: to})
+		}
+	}
+	for path := range a.fields {
+		compare(path)
+	}
+	for path := range b.fields {
+		if _, ok := a.fields[path]; !ok {
+			compare(path)
+		}
+	}
+	slices.SortFunc(fields, func(a, b trace.Field) int { return cmp.Compare(a.Path, b.Path) })
+	return fields
+}
