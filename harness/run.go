@@ -78,7 +78,8 @@ func NewRun(ctx context.Context, options Options) (_ *Run, err error) {
 	if r.OnNote == nil {
 		r.OnNote = func(string) {}
 	}
-	if err := operator.Build(ctx, r.Profile, r.watchdog); err != nil {
+	learnProfile(r.Secrets, r.Profile)
+	if err := operator.Build(ctx, r.Profile, r.watchdog, r.Secrets); err != nil {
 		r.watchdog.Close()
 		return nil, &EnvironmentError{Err: err}
 	}

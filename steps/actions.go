@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/cucumber/godog"
@@ -15,7 +13,7 @@ import (
 
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/manifest"
-	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios"
 )
 
@@ -86,10 +84,7 @@ func (b *binding) applyText(ctx context.Context, doc *godog.DocString) error {
 
 func (b *binding) applyFile(ctx context.Context, file string) error {
 	edit := harness.Apply{Text: b.lines[b.at].Text}
-	path, err := profile.Expand(unquote(file), os.LookupEnv)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(b.dir, path)
-	}
+	path, err := b.locate(file)
 	if err == nil {
 		edit.Objects, err = manifest.Load(path)
 	}
@@ -100,11 +95,7 @@ func (b *binding) apply(ctx context.Context, edit harness.Apply, err error) erro
 	if len(edit.Objects) == 0 {
 		err = cmp.Or(err, errors.New("there is no object to apply"))
 	}
-	for _, object := range edit.Objects {
-		if encoded, err := object.MarshalJSON(); err == nil && object.GetKind() == "Secret" {
-			b.secrets.LearnSecret(encoded)
-		}
-	}
+	b.secrets.LearnObjects(edit.Objects...)
 	return b.edit(ctx, edit, err)
 }
 
@@ -112,9 +103,8 @@ func (b *binding) patch(ctx context.Context, kind, name string, doc *godog.DocSt
 	body, err := mergePatch(content(doc))
 	if err != nil {
 		err = fmt.Errorf("the doc string: %w", err)
-	} else if kind == "Secret" {
-		b.secrets.LearnSecret(body)
 	}
+	b.secrets.LearnJSON(trace.Ref{Kind: kind}, body)
 	return b.edit(ctx, harness.Patch{Kind: kind, Name: unquote(name), MergePatch: body}, err)
 }
 

@@ -40,6 +40,9 @@ func (b *binding) usersObjectsIntact(ctx context.Context) error {
 
 // expect has an expectation judged, unless reading it gave an error. The name is still quoted.
 func (b *binding) expect(ctx context.Context, kind, name string, e trace.Expectation, err error) error {
+	for _, check := range e.Fields {
+		b.secrets.LearnCheck(trace.Ref{Kind: kind}, check)
+	}
 	return b.do(err, func(h *harness.Harness) error { return h.Expect(ctx, kind, unquote(name), e) })
 }
 

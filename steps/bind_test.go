@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/settle-harness/settle/harness/explore"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -20,6 +21,21 @@ func TestSteps(t *testing.T) {
 }
 
 const secretManifest = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {long: hunter2, short: pin}\n"
+
+const usersFeature = `Feature: The user's
+  Background:
+    When I apply "a.yaml"
+  Rule: A rule
+    Scenario: One
+      When I take step 2 of the scenario at "a.feature:5"
+      And I install a
+    Scenario Outline: Two
+      Then the field "spec.password" of the Widget "w" is "<password>"
+      And the field "spec.type" of the Widget "w" is "rabbitmq"
+      Examples:
+        | password  |
+        | swordfish |
+`
 
 var testProfile = &profile.Profile{
 	Operator:   profile.Operator{Versions: map[string]profile.Version{"old": {}}},
@@ -34,9 +50,10 @@ var _ = Describe("Check", func() {
 	BeforeEach(func() {
 		dir, secrets = GinkgoT().TempDir(), record.NewSecrets()
 		Expect(os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(secretManifest), 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(dir, "a.feature"), []byte(usersFeature), 0o600)).To(Succeed())
 	})
 	check := func(line trace.Line) error { return Check(line, testProfile, dir, secrets) }
-	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT", "a", "VERSION", "old", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget")
+	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT", "a", "VERSION", "old", "FILE:LINE", "a.feature:5", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget")
 
 	for _, d := range Vocabulary() {
 		It("takes, by its own pattern alone: "+d.Usage, func() {
@@ -83,6 +100,9 @@ var _ = Describe("Check", func() {
 		Entry("a patch that is a list", trace.Line{Text: patchStep, DocString: "- op: add"}, "a merge patch is a mapping"),
 		Entry("a patch with a key twice", trace.Line{Text: patchStep, DocString: "a: 1\na: 2"}, "the doc string"),
 		Entry("a patch of two documents", trace.Line{Text: patchStep, DocString: "a: 1\n---\nb: 2"}, "the doc string"),
+		Entry("a step of no scenario", trace.Line{Text: `I take step 1 of the scenario at "a.feature:4"`}, "a.feature:4: no scenario"),
+		Entry("a step too many", trace.Line{Text: `I take step 9 of the scenario at "a.feature:5"`}, "has no step 9"),
+		Entry("a step that takes itself", trace.Line{Text: `I take step 2 of the scenario at "a.feature:5"`}, "is itself taken"),
 		Entry("a row without its value", trace.Line{Text: keepsStep, Table: [][]string{{"spec.a"}}}, "row 1"),
 	)
 
@@ -96,6 +116,28 @@ var _ = Describe("Check", func() {
 		Entry("in a doc string", trace.Line{Text: "I apply:", DocString: secretManifest}),
 		Entry("in a patch", trace.Line{Text: `I patch the Secret "a" with:`, DocString: "stringData: {long: hunter2, short: pin}"}),
 	)
+
+	It("saves a step that holds a credential as a reference, and the others as they are", func() {
+		c := explore.Case{Scenario: trace.Scenario{Name: "Two (swordfish)", File: filepath.Join(dir, "a.feature"), Line: 13}, Lines: []trace.Line{
+			{Text: `I apply "a.yaml"`},
+			{Text: `the field "spec.password" of the Widget "w" is "swordfish"`},
+			{Text: `the field "spec.type" of the Widget "w" is "rabbitmq"`},
+		}}
+		Expect(check(c.Lines[1])).To(Succeed())
+		for _, out := range []string{"out", "again"} {
+			c = Portable(secrets)(c, filepath.Join(dir, out))
+			c.File = filepath.Join(dir, out, "saved.feature")
+			Expect(c.Name).To(Equal("Two (REDACTED)"))
+			Expect(c.Lines).To(Equal([]trace.Line{
+				{Text: `I apply "../a.yaml"`},
+				{Text: `I take step 2 of the scenario at "../a.feature:13"`},
+				{Text: `the field "spec.type" of the Widget "w" is "rabbitmq"`},
+			}))
+		}
+		rerun := record.NewSecrets()
+		Expect(Check(c.Lines[1], testProfile, filepath.Dir(c.File), rerun)).To(Succeed())
+		Expect(rerun.Scrub("swordfish")).To(HavePrefix("REDACTED"))
+	})
 
 	It("still finds a file after the step is moved to another folder", func() {
 		from := filepath.Join(dir, `odd "${name}`)

@@ -18,19 +18,25 @@ import (
 )
 
 // Check reports what is wrong with a step, without needing a cluster. Files that it names are
-// relative to dir, and the values of any Secret in them are added to secrets.
+// relative to dir, and the credentials in them and in the step are added to secrets.
 func Check(line trace.Line, p *profile.Profile, dir string, secrets *record.Secrets) error {
-	i := slices.IndexFunc(vocabulary, func(d Definition) bool { return d.pattern.MatchString(line.Text) })
+	// godog has no dry run, so the step is called on a binding with no harness.
+	b := &binding{vocabulary: vocabulary, profile: p, dir: dir, secrets: secrets, lines: []trace.Line{line}}
+	return b.call(context.Background(), line)
+}
+
+// call calls the function of a step as godog would.
+func (b *binding) call(ctx context.Context, line trace.Line) error {
+	i := slices.IndexFunc(b.vocabulary, func(d Definition) bool { return d.pattern.MatchString(line.Text) })
 	if i < 0 {
-		return errors.New("undefined step; the nearest is: " + nearest(line.Text))
+		return b.do(errors.New("undefined step; the nearest is: "+nearest(b.vocabulary, line.Text)), nil)
 	}
-	d := vocabulary[i]
+	d := b.vocabulary[i]
 	if err := d.checkArgument(line); err != nil {
-		return err
+		return b.do(err, nil)
 	}
-	// godog has no dry run, so the step's function is called here as godog would, on a binding with no harness.
-	step := reflect.ValueOf(d.bind(&binding{profile: p, dir: dir, secrets: secrets, lines: []trace.Line{line}}))
-	args := []reflect.Value{reflect.ValueOf(context.Background())}
+	step := reflect.ValueOf(d.bind(b))
+	args := []reflect.Value{reflect.ValueOf(ctx)}
 	for _, group := range d.pattern.FindStringSubmatch(line.Text)[1:] {
 		arg := reflect.ValueOf(group)
 		if step.Type().In(len(args)).Kind() == reflect.Int {

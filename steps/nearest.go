@@ -14,7 +14,7 @@ var (
 )
 
 // nearest compares steps by their fixed words.
-func nearest(text string) string {
+func nearest(vocabulary []Definition, text string) string {
 	const longest = 200 // Edit distance is quadratic.
 	skeleton := func(s string) string {
 		return placeholder.ReplaceAllLiteralString(quotedText.ReplaceAllLiteralString(s[:min(len(s), longest)], `""`), "X")

@@ -35,6 +35,7 @@ type Options struct {
 type binding struct {
 	Options
 
+	vocabulary []Definition
 	// harness is nil while the steps are only being checked.
 	harness *harness.Harness
 	profile *profile.Profile
@@ -52,7 +53,7 @@ type binding struct {
 // Register adds the vocabulary to a scenario, and has each scenario start from a clean cluster.
 // The suite must run one scenario at a time on one harness.
 func Register(sc *godog.ScenarioContext, h *harness.Harness, options Options) {
-	b := &binding{Options: options, harness: h, profile: h.Run().Profile, secrets: h.Run().Secrets, at: -1}
+	b := &binding{Options: options, vocabulary: vocabulary, harness: h, profile: h.Run().Profile, secrets: h.Run().Secrets, at: -1}
 	sc.Before(b.begin)
 	sc.StepContext().Before(func(ctx context.Context, _ *godog.Step) (context.Context, error) {
 		b.at, b.began = b.at+1, time.Now()
@@ -117,7 +118,7 @@ func explain(err error, h *harness.Harness) error {
 	text := err.Error()
 	if found, ok := errors.AsType[*harness.FindingsError](err); ok {
 		text = ""
-		for _, f := range found.Findings {
+		for _, f := range record.Clean(h.Run().Secrets, found.Findings) {
 			text += "\n" + reports.FormatFinding(f)
 		}
 	}

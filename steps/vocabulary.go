@@ -80,6 +80,11 @@ var vocabulary = []Definition{
 	define(`I patch the KIND "NAME" with:`, "Applies the doc string as a merge patch.",
 		`I patch `+object+` with:`, docString, func(b *binding) any { return b.patch }),
 	define(`I delete the KIND "NAME"`, "Deletes an object.", `I delete `+object, none, func(b *binding) any { return b.delete }),
+	{
+		Usage:   `I take step N of the scenario at "FILE:LINE"`,
+		Doc:     "Does what that step does. A saved feature has it in place of a step that holds a credential. The file is relative to the feature.",
+		pattern: takesStep, argument: none, bind: func(b *binding) any { return b.takeStep },
+	},
 	define("an object may change N times in a step", "Replaces bounds.maxChanges for the rest of the scenario.",
 		`an object may change ([1-9]\d{0,8}) times? in a step`, none, func(b *binding) any { return b.mayChange }),
 

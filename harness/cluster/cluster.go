@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/record"
 )
 
 // Backend names a way to get a cluster.
@@ -73,7 +74,9 @@ type Provider interface {
 type Host struct {
 	// Dir is a private folder that the Watchdog removes.
 	Dir, LogDir string
-	Watchdog    Watchdog
+	// Secrets keeps credentials out of the logs.
+	Secrets  *record.Secrets
+	Watchdog Watchdog
 }
 
 // Watchdog cleans up however settle ends.

@@ -13,6 +13,7 @@ import (
 	"github.com/settle-harness/settle/internal/testenv"
 
 	"github.com/settle-harness/settle/harness/cluster/envtest"
+	"github.com/settle-harness/settle/harness/record"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,7 +29,7 @@ var cfg *rest.Config
 func TestMain(m *testing.M) {
 	watchdog, err := proc.NewWatchdog()
 	must(err)
-	c, err := envtest.Provider{}.Start(context.Background(), cluster.Options{}, cluster.Host{Dir: watchdog.Dir, LogDir: watchdog.Dir, Watchdog: watchdog})
+	c, err := envtest.Provider{}.Start(context.Background(), cluster.Options{}, cluster.Host{Dir: watchdog.Dir, LogDir: watchdog.Dir, Secrets: record.NewSecrets(), Watchdog: watchdog})
 	must(err)
 	cfg = rest.CopyConfig(c.Config)
 	cfg.QPS, cfg.WarningHandler = -1, rest.NoWarnings{}

@@ -58,6 +58,7 @@ func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observ
 	o := &Observer{secrets: record.NewSecrets()}
 	o.secrets.Learn(config.BearerToken)
 	o.secrets.Learn(config.Password)
+	o.secrets.LearnEnvironment(os.Environ())
 	o.recording, err = recording.New(recording.Options{
 		Header: options.Header, EndStates: new(verdict.EndStates), Secrets: o.secrets, Path: options.Trace, Read: o.read,
 	})
@@ -116,11 +117,7 @@ func (o *Observer) Stop() (verdict.Recording, error) {
 	o.watcher.Stop()
 	err := o.recording.Close()
 	return recording.Ask(o.recording, func(j *verdict.Judge) verdict.Recording {
-		whole := verdict.Recording{Header: o.header, Unchecked: o.secrets.ScrubAll(j.Unchecked())}
-		for _, scenario := range j.Scenarios() {
-			whole.Scenarios = append(whole.Scenarios, scenario.Scrubbed(o.secrets))
-		}
-		return whole
+		return record.Clean(o.secrets, verdict.Recording{Header: o.header, Unchecked: j.Unchecked(), Scenarios: j.Scenarios()})
 	}), err
 }
 

@@ -2,10 +2,12 @@ package observe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
@@ -32,15 +34,12 @@ type State struct {
 func (o *Observer) State() State {
 	requests, pending := o.traffic.Count(), o.traffic.Draining()
 	return recording.Ask(o.recording, func(j *verdict.Judge) State {
-		state := State{At: o.now, Activity: j.Activity(), Unchecked: o.secrets.ScrubAll(j.Unchecked()), Requests: requests, Pending: pending}
-		for _, gap := range o.gaps {
-			state.Gaps = append(state.Gaps, trace.Gap{Resource: gap.Resource, Reason: o.secrets.Scrub(gap.Reason)})
-		}
+		state := State{At: o.now, Activity: j.Activity(), Requests: requests, Pending: pending}
+		state.Gaps, state.Unchecked = slices.Clone(o.gaps), slices.Clone(j.Unchecked())
 		if current := j.Current(); current != nil {
-			clean := current.Scrubbed(o.secrets)
-			state.Findings, state.Inconclusive = clean.Findings, clean.Doubt
+			state.Findings, state.Inconclusive = slices.Clone(current.Findings), current.Doubt
 		}
-		return state
+		return record.Clean(o.secrets, state)
 	})
 }
 

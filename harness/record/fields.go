@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/settle-harness/settle/harness/record/internal/search"
 	"github.com/settle-harness/settle/harness/record/internal/shape"
@@ -20,13 +21,22 @@ func (s *Secrets) MaskField(object trace.Ref, path trace.Path, value gjson.Resul
 	return fieldMasker{Secrets: s, object: object}.mask(path, value)
 }
 
-// LearnObject adds the credentials in the JSON of an object or a patch that the user wrote, and
-// declares its names, keys and plain words public.
-func (s *Secrets) LearnObject(object trace.Ref, text []byte) {
-	s.Publish(object.Group, object.Kind, object.Namespace, object.Name)
-	if !object.IsCRD() {
-		fieldMasker{Secrets: s, object: object, byUser: true}.mask("", gjson.ParseBytes(text))
+// LearnObjects adds the credentials in the user's own objects, and declares their names, keys and plain words public.
+func (s *Secrets) LearnObjects(objects ...*unstructured.Unstructured) {
+	for _, object := range objects {
+		ref := trace.Ref{Group: object.GroupVersionKind().Group, Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+		var text []byte
+		if !ref.IsCRD() {
+			text, _ = object.MarshalJSON() // What cannot be encoded cannot be applied either.
+		}
+		s.LearnJSON(ref, text)
 	}
+}
+
+// LearnJSON is like [Secrets.LearnObjects] for the JSON of one object, or of a patch to it.
+func (s *Secrets) LearnJSON(object trace.Ref, text []byte) {
+	s.Publish(object.Group, object.Kind, object.Namespace, object.Name)
+	fieldMasker{Secrets: s, object: object, byUser: true}.mask("", gjson.ParseBytes(text))
 }
 
 // fieldMasker masks the fields of one object.

@@ -73,6 +73,7 @@ func (s *Secrets) LearnCommand(argv []string) {
 		switch {
 		case assigns && !strings.Contains(name, " "):
 			s.LearnVariable(name, value)
+			s.LearnEnvironment([]string{value}) // As in --set=NAME=VALUE.
 		case isFlag:
 			s.LearnVariable("", argument)
 		}

@@ -78,6 +78,9 @@ func (l *Log) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// Name returns the path of the file.
+func (l *Log) Name() string { return l.journal.path }
+
 // Close finishes the file.
 func (l *Log) Close() error {
 	l.journal.add(func(c scrubber) error {

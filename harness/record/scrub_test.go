@@ -144,8 +144,8 @@ var _ = Describe("Scrub", func() {
 	)
 
 	It("learns from commands and the environment, but not from their settings", func() {
-		secrets.LearnCommand([]string{"run", "--token", "first-1", "--api-key=second-2", "--mode", "strict", "sh -c 'a postgres://me:third-3@db'"})
-		secrets.LearnEnvironment([]string{"DB_PASSWORD=fourth-4", "HOOK_SECRET=fifth-5", "PWD=/__w/a", "AUTH=oidc", "TOKEN_FILE=sixth-6"})
+		secrets.LearnCommand([]string{"run", "--token", "first-1", "--api-key=second-2", "--set=HOOK_SECRET=fifth-5", "--mode", "strict", "sh -c 'a postgres://me:third-3@db'"})
+		secrets.LearnEnvironment([]string{"DB_PASSWORD=fourth-4", "PWD=/__w/a", "AUTH=oidc", "TOKEN_FILE=sixth-6"})
 		Expect(secrets.Scrub("first-1 second-2 third-3 fourth-4 fifth-5 strict /__w/a oidc sixth-6")).To(
 			MatchRegexp(`^(REDACTED\w+ ){5}strict /__w/a oidc sixth-6$`))
 	})
@@ -174,7 +174,7 @@ var _ = Describe("Scrub", func() {
 		})
 
 		It("by whether the user wrote the word, unless its key names a credential", func() {
-			secrets.LearnObject(configRef, []byte(`{"spec":{"a":"vanilla","b":"swordfish"}}`))
+			secrets.LearnJSON(configRef, []byte(`{"spec":{"a":"vanilla","b":"swordfish"}}`))
 			secrets.LearnSecret([]byte(`{"stringData":{"flavor":"vanilla","password":"swordfish"}}`))
 			Expect(secrets.Scrub("vanilla swordfish")).To(Equal("vanilla " + secrets.Mask("swordfish")))
 		})

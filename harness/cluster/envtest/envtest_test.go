@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/record"
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
@@ -25,7 +26,7 @@ import (
 func TestEnvtest(t *testing.T) { testenv.Run(t, "envtest") }
 
 func start(ctx context.Context, watchdog *proc.Watchdog) (*cluster.Cluster, error) {
-	c, err := Provider{}.Start(ctx, cluster.Options{}, cluster.Host{Dir: watchdog.Dir, LogDir: watchdog.Dir, Watchdog: watchdog})
+	c, err := Provider{}.Start(ctx, cluster.Options{}, cluster.Host{Dir: watchdog.Dir, LogDir: watchdog.Dir, Secrets: record.NewSecrets(), Watchdog: watchdog})
 	if err == nil {
 		c.Config.QPS = -1
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/record"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -39,7 +40,7 @@ type controlPlane struct {
 
 type server struct {
 	link string
-	log  *os.File
+	log  *record.Log
 	pid  int
 }
 
@@ -54,7 +55,7 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 		}
 	}()
 	for _, name := range []string{embedded.Etcd, embedded.APIServer} {
-		if err := p.prepare(ctx, name, host.LogDir); err != nil {
+		if err := p.prepare(ctx, name, host); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +101,7 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 }
 
 // prepare makes a server's link and log, and claims its port.
-func (p *controlPlane) prepare(ctx context.Context, name, logDir string) (err error) {
+func (p *controlPlane) prepare(ctx context.Context, name string, host cluster.Host) (err error) {
 	external := os.Getenv("TEST_ASSET_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")))
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); external == "" && assets != "" {
 		external = filepath.Join(assets, name)
@@ -117,7 +118,8 @@ func (p *controlPlane) prepare(ctx context.Context, name, logDir string) (err er
 	if s.link, err = embedded.Link(p.dir, name, external); err != nil {
 		return err
 	}
-	if s.log, err = os.OpenFile(filepath.Join(logDir, name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644); err != nil {
+	s.log, err = record.OpenLog(filepath.Join(host.LogDir, name+".log"), host.Secrets)
+	if err != nil {
 		return err
 	}
 	p.servers[name] = s
@@ -173,9 +175,11 @@ func (p *controlPlane) stop() {
 			p.watchdog.Kill(pid)
 			wg.Go(func() { proc.AwaitExit(pid) })
 		}
-		_ = s.log.Close()
 	}
 	wg.Wait()
+	for _, s := range p.servers {
+		_ = s.log.Close()
+	}
 	for _, port := range p.ports {
 		port.Release()
 	}

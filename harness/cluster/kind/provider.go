@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/cluster/internal/standin"
+	"github.com/settle-harness/settle/harness/record"
 )
 
 // Provider is the backend [cluster.Kind].
@@ -22,7 +22,7 @@ func (Provider) Capabilities(o cluster.Options) (cluster.Capabilities, error) {
 
 // Start implements [cluster.Provider].
 func (Provider) Start(ctx context.Context, o cluster.Options, host cluster.Host) (*cluster.Cluster, error) {
-	log, err := os.Create(filepath.Join(host.LogDir, "kind.log"))
+	log, err := record.OpenLog(filepath.Join(host.LogDir, "kind.log"), host.Secrets)
 	if err != nil {
 		return nil, err
 	}

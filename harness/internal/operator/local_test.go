@@ -136,6 +136,6 @@ var _ = Describe("Local", func() {
 
 	It("shows the output of a build that fails", func(ctx SpecContext) {
 		p.Build = []string{"/bin/sh", "-c", "echo into ${BUILD_DIR}; exit 1"}
-		Expect(Build(ctx, o.Profile, o.Watchdog)).To(MatchError(HaveSuffix("exit status 1\ninto " + o.Watchdog.Dir + "\n")))
+		Expect(Build(ctx, o.Profile, o.Watchdog, o.Secrets)).To(MatchError(HaveSuffix("exit status 1\ninto " + o.Watchdog.Dir + "\n")))
 	})
 })

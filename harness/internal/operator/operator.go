@@ -12,6 +12,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/profile"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -32,7 +33,7 @@ type Operator interface {
 }
 
 // Build runs a profile's build command, if it has one, with ${BUILD_DIR} set to the watchdog's folder.
-func Build(ctx context.Context, p *profile.Profile, watchdog *proc.Watchdog) error {
+func Build(ctx context.Context, p *profile.Profile, watchdog *proc.Watchdog, secrets *record.Secrets) error {
 	if len(p.Operator.Build) == 0 {
 		return nil
 	}
@@ -43,12 +44,14 @@ func Build(ctx context.Context, p *profile.Profile, watchdog *proc.Watchdog) err
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var output strings.Builder
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Dir, &output, &output, time.Second
-	if err = watchdog.Start(cmd); err == nil {
+	secrets.LearnCommand(argv)
+	err = watchdog.Start(cmd)
+	if err == nil {
 		err = cmd.Wait()
 		watchdog.Kill(cmd.Process.Pid)
 	}
 	if err != nil {
-		return fmt.Errorf("operator.build: %s: %w\n%s", strings.Join(argv, " "), err, &output)
+		return fmt.Errorf("operator.build: %s: %w\n%s", secrets.Scrub(strings.Join(argv, " ")), err, secrets.Scrub(output.String()))
 	}
 	return nil
 }

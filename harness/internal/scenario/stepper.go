@@ -13,6 +13,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/session"
 	"github.com/settle-harness/settle/harness/internal/wait"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/scenarios"
@@ -150,7 +151,7 @@ func (s *stepper) close(end trace.End) {
 	s.open = false
 	s.slot.Recording.Append(trace.Event{End: &end})
 	if s.shared.OnStep != nil {
-		s.shared.OnStep(s.Name, s.last())
+		s.shared.OnStep(record.Clean(s.slot.Secrets, s.Scenario).Name, record.Clean(s.slot.Secrets, s.last()))
 	}
 }
 

@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
@@ -21,6 +20,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/reset"
 	"github.com/settle-harness/settle/harness/internal/users"
 	"github.com/settle-harness/settle/harness/internal/watch"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -111,8 +111,8 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("give the operator an identity: %w", err)
 	}
-	s.Secrets.LearnNew(identity.token)
-	s.Secrets.LearnNew(identity.metricsToken)
+	s.Secrets.Learn(identity.token)
+	s.Secrets.Learn(identity.metricsToken)
 	disturb := []proxy.Link{s.gate.Link}
 	if s.guest != nil {
 		disturb = append(disturb, s.guest.adoptions.Link)
@@ -147,7 +147,7 @@ func (s *Session) attachDeployed(ctx context.Context) error {
 			return fmt.Errorf("deploy the operator: %w", err)
 		}
 	}
-	log, err := os.Create(filepath.Join(s.LogDir, "operator.log"))
+	log, err := record.OpenLog(filepath.Join(s.LogDir, "operator.log"), s.Secrets)
 	if err != nil {
 		return err
 	}

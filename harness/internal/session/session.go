@@ -84,7 +84,7 @@ func Connect(ctx context.Context, o Options) (_ *Session, err error) {
 		return nil, err
 	}
 	s.onClose(s.watchdog.Close)
-	s.Cluster, err = o.Provider.Start(ctx, o.Choice, cluster.Host{Dir: s.watchdog.Dir, LogDir: o.LogDir, Watchdog: s.watchdog})
+	s.Cluster, err = o.Provider.Start(ctx, o.Choice, cluster.Host{Dir: s.watchdog.Dir, LogDir: o.LogDir, Secrets: o.Secrets, Watchdog: s.watchdog})
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

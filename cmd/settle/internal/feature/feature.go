@@ -167,7 +167,7 @@ func Check(cases []Case, p *profile.Profile, secrets *record.Secrets) error {
 				number = c.lineNumbers[i]
 			}
 			if place := fmt.Sprintf("%s:%d", c.File, number); err != nil && !seen[place] && len(errs) < maxErrors {
-				seen[place], errs = true, append(errs, fmt.Errorf("%s: %q: %w", place, secrets.ScrubStep(line.Text), err))
+				seen[place], errs = true, append(errs, fmt.Errorf("%s: %q: %s", place, record.Clean(secrets, line).Text, secrets.Scrub(err.Error())))
 			}
 		}
 	}
