@@ -61,6 +61,17 @@ var _ = Describe("A timeline", func() {
 		}
 	})
 
+	It("shows a fight as two versions although a time moves with it, as the verdict sees it", func() {
+		var events []*trace.Event
+		for i := range 4 {
+			stamp := func(second int) string { return `"2030-01-01T00:00:0` + strconv.Itoa(second) + `Z"` }
+			events = append(events, change(trace.Updated, "guilty",
+				trace.Field{Path: "status.ready", From: strconv.Itoa(i % 2), To: strconv.Itoa(1 - i%2)},
+				trace.Field{Path: "status.since", From: stamp(i), To: stamp(i + 1)}))
+		}
+		Expect(build(events...).Lanes[0].Version).To(Equal([]int{1, 2, 1, 2}))
+	})
+
 	It("puts findings first, leaves out untouched objects, and follows deletion", func() {
 		one := trace.Field{Path: "a", To: "1"}
 		t := build(change(trace.Listed, "idle", one), change(trace.Listed, "old", one),

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	"pgregory.net/rapid"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -97,13 +98,13 @@ var _ = It("A family of namespaces has what lies in them", func() {
 })
 
 var _ = DescribeTable("A digest",
-	func(path trace.Path, from, to string, moves bool) {
+	func(path trace.Path, from, to string, want types.GomegaMatcher) {
 		there := world.Digest(0).After([]trace.Field{{Path: path, From: from, To: to}})
-		Expect(there != 0).To(Equal(moves))
+		Expect(there).To(want)
 		Expect(there.After([]trace.Field{{Path: path, From: to, To: from}})).To(BeZero())
 	},
-	Entry("follows a value", trace.Path("data.a"), "1", "2", true),
-	Entry("follows a new field", trace.Path("data.a"), "", "2", true),
-	Entry("ignores a time", trace.Path("status.since"), `"2030-01-01T00:00:00Z"`, `"2030-01-01T00:00:01Z"`, false),
-	Entry("ignores a generation", trace.Path("status.observedGeneration"), "1", "2", false),
+	Entry("follows a value", trace.Path("data.a"), "1", "2", Not(BeZero())),
+	Entry("follows a new field", trace.Path("data.a"), "", "2", Not(BeZero())),
+	Entry("ignores a time", trace.Path("status.since"), `"2030-01-01T00:00:00Z"`, `"2030-01-01T00:00:01Z"`, BeZero()),
+	Entry("ignores a generation", trace.Path("status.observedGeneration"), "1", "2", BeZero()),
 )
