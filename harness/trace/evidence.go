@@ -32,6 +32,14 @@ type Controller struct {
 	Reconciles int `json:"reconciles,omitzero"`
 	Errors     int `json:"errors,omitzero"`
 	Requeues   int `json:"requeues,omitzero"`
+	// Timers counts the reconciles that asked for another after a delay.
+	Timers int `json:"timers,omitzero"`
+	// TerminalErrors counts the errors that are not retried, which Errors leaves out.
+	TerminalErrors int `json:"terminalErrors,omitzero"`
+	// Panics counts the reconciles that panicked and were recovered.
+	Panics int `json:"panics,omitzero"`
+	// Plain marks a client-go workqueue. Its metrics do not tell an error from a timer, so Timers counts both.
+	Plain bool `json:"plain,omitzero"`
 }
 
 // Read is settle reading a planted object back, or listing one served version of a CRD.

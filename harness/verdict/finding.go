@@ -60,6 +60,8 @@ const (
 	InBaseline Source = "baseline"
 	// Repeated is a finding that an earlier scenario of this run has reported.
 	Repeated Source = "repeated"
+	// Warning is a finding that is only worth a mention.
+	Warning Source = "warning"
 )
 
 // Fails reports whether the finding fails a run.

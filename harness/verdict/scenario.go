@@ -52,6 +52,9 @@ func (s *openScenario) inconclusive(why string) { s.Doubt = cmp.Or(s.Doubt, why)
 func (s *openScenario) resolve(found detect.Finding) (f Finding, isNew bool) {
 	f = complete(found)
 	f.Known = s.masks.known(f, s.Masked)
+	if found.Warning && f.Fails() {
+		f.Known.Source = Warning
+	}
 	for _, i := range s.index[f.Fingerprint] {
 		if have := s.Findings[i]; have.Fails() || !f.Fails() {
 			return have, false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/settle-harness/settle/fixtures/broker"
 	reference "github.com/settle-harness/settle/fixtures/operator"
 	"github.com/settle-harness/settle/reports"
 )
@@ -50,7 +52,7 @@ var dropGlobalFlags = sync.OnceFunc(func() { pflag.CommandLine = pflag.NewFlagSe
 // Main runs the command line and returns the exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	dropGlobalFlags()
-	operator := reference.Command()
+	operators := []*cobra.Command{reference.Command(), broker.Command()}
 	root := &cobra.Command{
 		Use:   "settle",
 		Short: "Show whether a Kubernetes operator comes to rest",
@@ -60,13 +62,14 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
-			if cmd != operator {
+			if !slices.Contains(operators, cmd) {
 				klog.SetLogger(logr.Discard()) // What matters of Kubernetes' libraries comes back as errors.
 			}
 		},
 	}
 	root.AddCommand(runCommand(), exploreCommand(), watchCommand(), checkCommand(), reportCommand(),
-		initCommand(), stepsCommand(), faultsCommand(), versionCommand(), operator)
+		initCommand(), stepsCommand(), faultsCommand(), versionCommand())
+	root.AddCommand(operators...)
 	root.SetVersionTemplate("settle {{.Version}}\n")
 	root.SetArgs(args)
 	root.SetOut(stdout)

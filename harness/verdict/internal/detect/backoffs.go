@@ -21,16 +21,6 @@ func (*Backoffs) Check(v *View, m Moment) (report Report) {
 	return report
 }
 
-func awaitsRetry(v *View, c *controller) bool {
-	// The count is the controller's, but a backoff is one object's: thirty conflicts may be thirty
-	// first retries. An object's next gap is no longer than the time for which it has been failing.
-	wait := v.Thresholds.RetryPatience
-	if c.erred {
-		wait += max(0, c.lastRetry-v.Step.LastStir)
-	}
-	return c.retries > 0 && (c.failed || v.Now-c.lastRetry <= min(wait, c.backoff(&v.Thresholds)))
-}
-
 func keepsFailing(v *View, c *controller) Finding {
 	f := NewFinding(trace.NotReady, trace.Ref{Kind: "Controller", Name: c.Name},
 		"keeps failing, %s in %s, and only looks idle", words.Count(c.retries, "time"), words.Brief(v.Now-c.firstError))
@@ -39,6 +29,6 @@ func keepsFailing(v *View, c *controller) Finding {
 			f.Evidence = append(f.Evidence, r.Message)
 		}
 	}
-	f.Controllers, f.Evidence = []string{c.Name}, append(f.Evidence, v.Operator.lastError()...)
+	f.Controllers, f.Evidence = []string{c.Name}, append(f.Evidence, v.Logs.lastError()...)
 	return f
 }

@@ -31,6 +31,10 @@ type Finding struct {
 	Family *world.Family
 	// Asserted means that a scenario named the object, so that no family accounts for the finding.
 	Asserted bool
+	// Cause is the text of the error behind the finding, where one object can fail in several ways.
+	Cause string
+	// Warning means that it is worth a mention, and fails a run only under --strict. Its IfKnown applies.
+	Warning bool
 	// IfKnown is what follows for the step if the finding is masked.
 	IfKnown Excuse
 }

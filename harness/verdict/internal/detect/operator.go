@@ -3,13 +3,12 @@ package detect
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// Operator is what its metrics and its log say of the operator since it was last started.
+// Operator is what its metrics say of the operator since it was last started.
 type Operator struct {
 	// Idle means that the latest two samples show no work, and nothing happened between them.
 	Idle bool
@@ -24,8 +23,7 @@ type Operator struct {
 	// workless counts the samples in which no controller had work.
 	workless int
 	// stillSince is when the cluster last changed.
-	stillSince    time.Duration
-	lastErrorLine string
+	stillSince time.Duration
 }
 
 // controller is one controller's metrics and what they imply.
@@ -66,13 +64,6 @@ func (o *Operator) stirred(now time.Duration) {
 func (o *Operator) progressed() {
 	for _, c := range o.controllers {
 		c.laps = 0
-	}
-}
-
-func (o *Operator) logged(l *trace.Log) {
-	isError := strings.Contains(l.Text, "ERROR") || strings.Contains(l.Text, `"error"`)
-	if l.Object.Kind == "" && isError {
-		o.lastErrorLine = l.Text
 	}
 }
 
@@ -161,10 +152,13 @@ func (o *Operator) failing() []string {
 	return o.names(func(c *controller) bool { return c.failed })
 }
 
-// lastError returns the latest error in the log, if any, as evidence.
-func (o *Operator) lastError() []string {
-	if o.lastErrorLine == "" {
-		return nil
+// awaitsRetry reports whether a controller has yet to retry a failed or requeued reconcile.
+func awaitsRetry(v *View, c *controller) bool {
+	// The count is the controller's, but a backoff is one object's: thirty conflicts may be thirty
+	// first retries. An object's next gap is no longer than the time for which it has been failing.
+	wait := v.Thresholds.RetryPatience
+	if c.erred {
+		wait += max(0, c.lastRetry-v.Step.LastStir)
 	}
-	return []string{o.lastErrorLine}
+	return c.retries > 0 && (c.failed || v.Now-c.lastRetry <= min(wait, c.backoff(&v.Thresholds)))
 }

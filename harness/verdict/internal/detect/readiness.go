@@ -32,7 +32,7 @@ func (*Readiness) Observe(v *View, e *Event) Report {
 func (*Readiness) Check(v *View, m Moment) (report Report) {
 	for _, w := range m.Sample.Waiting {
 		f := NewFinding(trace.NotReady, trace.Ref{Kind: "Component", Name: w.Component}, "%s after %s", w.Why, words.Brief(v.Now-v.Step.At))
-		f.Evidence, f.IfKnown = v.Operator.lastError(), Excuse{Degrades: true}
+		f.Evidence, f.IfKnown = v.Logs.lastError(), Excuse{Degrades: true}
 		report.Holds = append(report.Holds, Hold{Reason: w.Component + " " + w.Why, Since: v.Step.LastChange, Finding: f, Rank: RankWaiting})
 	}
 	return report

@@ -15,6 +15,7 @@ type View struct {
 	Thresholds trace.Thresholds
 	World      *world.World
 	Operator   Operator
+	Logs       Logs
 	// Scenario and Step are nil while none is open.
 	Scenario *Scenario
 	Step     *Step
@@ -122,8 +123,9 @@ func (v *View) Follow(e *trace.Event) Event {
 		v.Operator.cued(e.Write, v.Now)
 	case e.Process != nil && e.Process.Exit == "":
 		v.Operator = Operator{Cue: v.Now, stillSince: v.Now, Unanswered: e.Process.Awaited}
+		v.Logs = Logs{}
 	case e.Log != nil:
-		v.Operator.logged(e.Log)
+		v.Logs.follow(e.Log, v.Now)
 	case e.Result != nil:
 		v.Scenario = nil
 	}
