@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -85,6 +86,17 @@ var _ = Describe("a file that is still open", func() {
 			Expect(end).NotTo(HaveOccurred())
 			Expect(asJSON(fields)).NotTo(ContainSubstring("tail"))
 			Expect([]string{fields[1].From, fields[2].From, fields[3].From, fields[3].To}).To(Equal([]string{fields[0].To, fields[1].To, fields[2].To, fields[1].To}))
+		})
+
+		It("loses a value that it holds in any one spelling", func() {
+			secrets.Publish("") // The core group has this name.
+			for name, spell := range spellings {
+				value := rand.Text() + ` "/`
+				change("", spell(value))
+				secrets.Learn(value)
+				fields, _, _ := read()
+				Expect(fields[len(fields)-1].To).To(ContainSubstring("REDACTED"), name)
+			}
 		})
 
 		It("gets a word back that turns out to be a name", func() {

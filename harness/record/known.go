@@ -31,7 +31,10 @@ const (
 )
 
 func (s *Secrets) isPublic(f form) bool {
-	if f.certain {
+	switch {
+	case f.alphabet != "":
+		return false
+	case f.certain:
 		return s.public[f.value] == inName
 	}
 	return s.public[f.value] != 0 || s.public[strings.ToLower(f.value)] != 0
