@@ -2,6 +2,7 @@ package detect
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
@@ -55,8 +56,8 @@ func (l *Loops) Check(v *View, m Moment) (report Report) {
 	if v.Step.Kind == trace.Observe {
 		maps.DeleteFunc(l.objects, func(_ trace.Ref, h *history) bool { return !h.reported && v.outOfWindow(h.last) })
 	}
-	for _, ref := range world.SortedRefs(l.suspects) {
-		h := l.suspects[ref]
+	var pastBound []trace.Ref
+	for ref, h := range l.suspects {
 		if h.reported {
 			continue
 		}
@@ -76,8 +77,13 @@ func (l *Loops) Check(v *View, m Moment) (report Report) {
 		case !active:
 			delete(l.suspects, ref) // Its next change brings it back.
 		case h.counted > bound:
-			report.Holds = []Hold{{Reason: ref.String() + " is past the change bound"}}
+			pastBound = append(pastBound, ref)
 		}
+	}
+	slices.SortFunc(report.Findings, func(a, b Finding) int { return a.Object.Compare(b.Object) })
+	if len(pastBound) > 0 {
+		last := slices.MaxFunc(pastBound, trace.Ref.Compare)
+		report.Holds = []Hold{{Reason: last.String() + " is past the change bound"}}
 	}
 	return report
 }

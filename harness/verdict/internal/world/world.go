@@ -71,8 +71,12 @@ func (w *World) Object(ref trace.Ref) *Object { return w.objects[ref] }
 // Made counts the objects that the operator or settle has made.
 func (w *World) Made() int { return w.made }
 
-// Wrote notes a request to an object by the operator or by settle.
-func (w *World) Wrote(ref trace.Ref) { w.written[ref] = true }
+// Wrote notes a request to an object by the operator or by settle. That matters only on a shared cluster.
+func (w *World) Wrote(ref trace.Ref) {
+	if w.Shared {
+		w.written[ref] = true
+	}
+}
 
 // Concerns reports whether an object is the operator's business. On a cluster of settle's own,
 // everything is.
