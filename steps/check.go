@@ -52,7 +52,7 @@ func (b *binding) call(ctx context.Context, line trace.Line) error {
 		args = append(args, reflect.ValueOf(tableOf(line.Table)))
 	case none:
 	}
-	err, _ := step.Call(args)[0].Interface().(error)
+	err, _ := reflect.TypeAssert[error](step.Call(args)[0])
 	return err
 }
 

@@ -58,7 +58,7 @@ func makePlan(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 	if p.role == asName {
 		return nil
 	}
-	switch t.Kind() { //nolint:exhaustive // The other kinds hold no text.
+	switch t.Kind() {
 	case reflect.String, reflect.Interface:
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
 		begun[t] = p

@@ -44,7 +44,7 @@ var spellings = map[string]func(string) string{
 	"base64 for URLs":  func(v string) string { return base64.RawURLEncoding.EncodeToString([]byte("me:" + v)) },
 	"hex":              func(v string) string { return hex.EncodeToString([]byte(v)) },
 	"HEX":              func(v string) string { return fmt.Sprintf("%X", v) },
-	"bytes":            func(v string) string { return fmt.Sprint([]byte(v)) },
+	"bytes":            func(v string) string { return fmt.Sprintf("%d", []byte(v)) },
 	"Go bytes":         func(v string) string { return fmt.Sprintf("%#v", []byte(v)) },
 }
 
@@ -76,7 +76,8 @@ var _ = Describe("Scrub", func() {
 				early = secrets.Scrub(early)
 				g.Expect(early).To(Equal(secrets.Scrub(text)))
 			}
-			g.Expect(early == secrets.Scrub(other)).To(Equal(text == other))
+			isEqual := early == secrets.Scrub(other)
+			g.Expect(isEqual).To(Equal(text == other))
 			g.Expect(json.Valid([]byte(early))).To(BeTrue(), early)
 		})
 	})
@@ -154,7 +155,7 @@ var _ = Describe("Scrub", func() {
 		DescribeTable("by key and shape",
 			func(key, value string, masked bool) {
 				secrets.LearnSecret(secretWith(key, value))
-				Expect(secrets.Scrub("with "+value+".") != "with "+value+".").To(Equal(masked))
+				Expect(HasMask(secrets.Scrub("with " + value + "."))).To(Equal(masked))
 			},
 			Entry(nil, "type", "rabbitmq", false), Entry(nil, "provider", "rabbitmq", false), Entry(nil, "username", "admin", false),
 			Entry(nil, "port", "5672", false), Entry(nil, "upstream", "mq.default.svc", false), Entry(nil, "debug", "true", false),
@@ -250,7 +251,8 @@ var _ = Describe("the fields of an object", func() {
 			clean := Clean(secrets, secrets.Conceal(configRef, trace.FieldCheck{Path: path, Want: want, Got: asJSON(got)}))
 			g := NewWithT(t)
 			g.Expect(asJSON(clean)).NotTo(ContainSubstring(telltale))
-			g.Expect(trace.Show(clean.Got) == clean.Want).To(Equal(trace.Show(asJSON(got)) == want))
+			isEqual := trace.Show(clean.Got) == clean.Want
+			g.Expect(isEqual).To(Equal(trace.Show(asJSON(got)) == want))
 			g.Expect(strings.Contains(trace.Show(clean.Got), clean.Want)).To(Equal(strings.Contains(got, want)))
 		})
 	})

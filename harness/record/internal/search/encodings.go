@@ -43,7 +43,7 @@ func (a Alphabet) has(b byte) bool { return strings.IndexByte(string(a), b) >= 0
 // of bytes, whatever was encoded before and after it. The value has at least [MinLength] bytes.
 func Encodings(value string) map[string]Alphabet {
 	data := []byte(value[:min(len(value), encodedHead)])
-	decimal := strings.Trim(fmt.Sprint(data), "[]")
+	decimal := strings.Trim(fmt.Sprintf("%d", data), "[]")
 	literal := strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte{"), "}")
 	encodings := map[string]Alphabet{
 		hex.EncodeToString(data):                  hexAlphabet,
