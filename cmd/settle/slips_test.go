@@ -24,7 +24,7 @@ var _ = Describe("a slip", func() {
 	DescribeTable("does not test the reference operator in place of the user's", func(file, text, advice string) {
 		w.write(file, text)
 		Expect(w.settle(2, "explore", "--print")).To(And(ContainSubstring(advice), ContainSubstring("--reference")))
-		w.settle(0, "explore", "--print", "--reference")
+		w.settle(0, "explore", "--print", "--reference", "platform")
 	},
 		Entry(nil, "settle.yml", "", "--config settle.yml"),
 		Entry(nil, "PROJECT", "", "settle init"),
@@ -36,7 +36,7 @@ var _ = Describe("a slip", func() {
 		w.write("settle.yaml", "")
 		w.settle(0, "explore", "--print", "--reference=platform", "--fault", "owned-crd")
 		Expect(w.settle(2, "explore", "--reference=other")).To(ContainSubstring("choose from platform"))
-		Expect(w.settle(2, "explore", "--reference", "--config", "settle.yaml")).To(ContainSubstring("give one of them"))
+		Expect(w.settle(2, "explore", "--reference", "platform", "--config", "settle.yaml")).To(ContainSubstring("give one of them"))
 		Expect(w.settle(2, "explore", "--config", "")).To(ContainSubstring("--config is empty"))
 	})
 

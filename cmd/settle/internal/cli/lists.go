@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 	"text/tabwriter"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/fixtures"
+	"github.com/settle-harness/settle/fixtures/broker/faults"
 	"github.com/settle-harness/settle/steps"
 )
 
@@ -26,12 +28,16 @@ func stepsCommand() *cobra.Command {
 
 func faultsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "faults", Short: "List the faults of the reference operator", Args: cobra.NoArgs,
+		Use: "faults", Short: "List the faults and habits of the reference operators", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			_, _ = fmt.Fprintln(table, "FAULT\tFINDING\tWHAT GOES WRONG")
 			for _, f := range fixtures.Faults() {
 				_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", f.Name, f.Class, f.Summary)
+			}
+			_, _ = fmt.Fprintln(table, "\nWITH --reference broker\tEXPECTED\tWHAT IT DOES")
+			for _, f := range faults.All() {
+				_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", f.Name, cmp.Or(f.Class, string(f.Outcome)), f.Summary)
 			}
 			return table.Flush()
 		},

@@ -2,17 +2,25 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/settle-harness/settle/features"
 	"github.com/settle-harness/settle/fixtures"
+	"github.com/settle-harness/settle/fixtures/broker"
 	"github.com/settle-harness/settle/internal/lists"
 	"github.com/settle-harness/settle/reports"
 )
 
-const defaultReference = "platform"
+// The names of the reference operators.
+const (
+	platformReference = "platform"
+	brokerReference   = "broker"
+)
 
 // referenceFlags choose a reference operator, and how it behaves.
 type referenceFlags struct {
@@ -23,8 +31,7 @@ type referenceFlags struct {
 }
 
 func (r *referenceFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&r.name, "reference", "", "test one of settle's reference operators, whatever the folder holds")
-	flags.Lookup("reference").NoOptDefVal = defaultReference
+	flags.StringVar(&r.name, "reference", "", "test the reference operator of that name, platform or broker, whatever the folder holds")
 	flags.StringSliceVar(&r.Faults, "fault", nil, "switch on a fault of the reference operator; see settle faults")
 	flags.StringArrayVar(&r.Manifests, "manifests", nil,
 		"replace the manifests of a reference component, as COMPONENT=URI[,contextDir=DIR][,sourcePath=PATH]")
@@ -32,10 +39,43 @@ func (r *referenceFlags) addFlags(flags *pflag.FlagSet) {
 }
 
 func (r *referenceFlags) validate() error {
-	if r.name != defaultReference {
-		return fmt.Errorf("--reference: there is no reference operator %q; choose from %s", r.name, defaultReference)
+	forPlatform := len(r.Manifests) > 0 || r.Unmerged
+	switch {
+	case r.name != platformReference && r.name != brokerReference:
+		return fmt.Errorf("--reference: there is no reference operator %q; choose from %s and %s", r.name, platformReference, brokerReference)
+	case r.name == brokerReference && forPlatform:
+		return errors.New("--manifests and --unmerged are for --reference platform")
 	}
 	return nil
+}
+
+// variables returns the values that the operator's profile needs.
+func (r *referenceFlags) variables() (map[string]string, error) {
+	if r.name == brokerReference {
+		return broker.Variables(r.Faults)
+	}
+	_, notPlatforms := fixtures.Variables(fixtures.Options{Faults: r.Faults})
+	_, notBrokers := broker.Variables(r.Faults)
+	if notPlatforms != nil && notBrokers == nil {
+		return nil, fmt.Errorf("%w\nfor the broker operator's faults, add --reference broker", notPlatforms)
+	}
+	return fixtures.Variables(r.Options)
+}
+
+// extract writes the operator's profile under dir, and returns its path.
+func (r *referenceFlags) extract(dir string) (profilePath string, err error) {
+	if r.name == brokerReference {
+		return broker.Extract(dir)
+	}
+	return fixtures.Extract(dir)
+}
+
+// features returns the operator's own suite.
+func (r *referenceFlags) features() (fs.FS, error) {
+	if r.name == brokerReference {
+		return broker.Features()
+	}
+	return features.FS, nil
 }
 
 // altered reports whether a flag is set that only a reference operator has.
@@ -45,7 +85,7 @@ func (r *referenceFlags) altered() bool {
 
 // describe names the operator and what was done to it. It leaves out URIs, which may hold credentials.
 func (r *referenceFlags) describe() string {
-	parts := []string{"settle's reference operator " + cmp.Or(r.name, defaultReference), reports.WithFaults(r.Faults)}
+	parts := []string{"settle's reference operator " + cmp.Or(r.name, platformReference), reports.WithFaults(r.Faults)}
 	var replaced []string
 	for _, source := range r.Manifests {
 		component, _, _ := strings.Cut(source, "=")

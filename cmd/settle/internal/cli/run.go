@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/feature"
-	"github.com/settle-harness/settle/features"
 	"github.com/settle-harness/settle/harness/explore"
 	"github.com/settle-harness/settle/internal/lists"
 )
@@ -81,7 +80,7 @@ func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err 
 	case len(paths) > 0:
 		cases, err = feature.Load(paths)
 	case s.config == "":
-		cases, err = feature.LoadFS(features.FS)
+		cases, err = s.embeddedCases()
 	default:
 		cases, err = feature.Load([]string{beside})
 		if errors.Is(err, os.ErrNotExist) {
@@ -102,6 +101,14 @@ func (s *subject) cases(paths []string, tags string) (cases []feature.Case, err 
 		return nil, fmt.Errorf("no scenario matches --tags %q", tags)
 	}
 	return cases, feature.Check(cases, s.profile, s.secrets)
+}
+
+func (s *subject) embeddedCases() ([]feature.Case, error) {
+	suite, err := s.reference.features()
+	if err != nil {
+		return nil, err
+	}
+	return feature.LoadFS(suite)
 }
 
 // applicable leaves out, and names, the scenarios that assert a reference component's built-in

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/scaffold"
-	"github.com/settle-harness/settle/fixtures"
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/profile"
@@ -76,7 +75,7 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 	}
 	path, variables := s.config, map[string]string{}
 	if s.config == "" {
-		variables, err = fixtures.Variables(s.reference.Options)
+		variables, err = s.reference.variables()
 		if err != nil {
 			return cleanup, err
 		}
@@ -85,7 +84,7 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 			return cleanup, environment(err)
 		}
 		cleanup = scratch.Close
-		path, err = fixtures.Extract(scratch.Dir)
+		path, err = s.reference.extract(scratch.Dir)
 		if err != nil {
 			return cleanup, environment(err)
 		}
@@ -126,12 +125,12 @@ func (s *subject) chooseProfile(flags *pflag.FlagSet) error {
 	}
 	switch {
 	case s.config != "" && s.reference.altered():
-		return fmt.Errorf("--fault, --manifests and --unmerged are for the reference operator, but the profile is %s: to test the reference operator, use --reference", s.config)
+		return fmt.Errorf("--fault, --manifests and --unmerged are for the reference operator, but the profile is %s: to test the reference operator, use --reference platform", s.config)
 	case s.config != "" || s.reference.altered():
 		return nil
 	}
 	if err := scaffold.CheckNoOperator("."); err != nil {
-		return fmt.Errorf("%w\nto test settle's reference operator instead, add --reference", err)
+		return fmt.Errorf("%w\nto test settle's reference operator instead, add --reference platform", err)
 	}
 	return nil
 }
