@@ -24,7 +24,8 @@ func (p *parser) measure(node *yaml.Node, depth int, aliased bool) error {
 		return p.errorAt(node, "nested deeper than the limit of %d levels", MaxDepth)
 	}
 	if aliased {
-		if p.aliasBudget -= nodeCost + len(node.Value); p.aliasBudget < 0 {
+		p.aliasBudget -= nodeCost + len(node.Value)
+		if p.aliasBudget < 0 {
 			return p.errorAt(node, "aliases expand beyond the limit of %d MiB", MaxAliasedBytes>>20)
 		}
 	}

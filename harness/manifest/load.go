@@ -88,7 +88,8 @@ func kustomize(dir string) ([]Entry, error) {
 
 	disk := &boundedDisk{FileSystem: filesys.MakeFsOnDisk()}
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
-	if err = cmp.Or(disk.refusal, err); err != nil {
+	err = cmp.Or(disk.refusal, err)
+	if err != nil {
 		return nil, fmt.Errorf("building the kustomization in %s: %w", dir, err)
 	}
 	var objects []Entry

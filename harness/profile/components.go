@@ -54,7 +54,8 @@ func (r resolver) component(at field, name string, spec componentSpec, setup []O
 	}
 	if spec.Ready != "" {
 		var err error
-		if component.Ready, err = NewCondition(string(spec.Ready)); err != nil {
+		component.Ready, err = NewCondition(string(spec.Ready))
+		if err != nil {
 			r.failf(at.child("ready"), "%w", err)
 		}
 	}

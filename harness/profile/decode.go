@@ -137,7 +137,8 @@ func (d *decoder) sequence(at field, node *yaml.Node, out reflect.Value) {
 	out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
 	for i, item := range node.Content {
 		d.mark(at.item(i), item.Line)
-		if item = unalias(item); isNull(item) {
+		item = unalias(item)
+		if isNull(item) {
 			d.failf(at.item(i), "the item is empty; remove it, or put quotes around it")
 			continue
 		}
@@ -171,7 +172,8 @@ func (d *decoder) scalar(at field, node *yaml.Node, out reflect.Value) {
 		*target, err = strconv.Atoi(text)
 	case *float64:
 		wanted = "a number such as 0.5"
-		if *target, err = strconv.ParseFloat(text, 64); math.IsNaN(*target) || math.IsInf(*target, 0) {
+		*target, err = strconv.ParseFloat(text, 64)
+		if math.IsNaN(*target) || math.IsInf(*target, 0) {
 			err = strconv.ErrRange
 		}
 	case *bool:
@@ -196,7 +198,8 @@ func (d *decoder) expand(at field, text string, again bool) (string, bool) {
 		d.failf(at, "%w", err)
 		return "", false
 	}
-	if d.expanded += len(text); d.expanded > MaxSize {
+	d.expanded += len(text)
+	if d.expanded > MaxSize {
 		d.failf(at, "variables expand beyond the limit of %d MiB", MaxSize>>20)
 		return "", false
 	}

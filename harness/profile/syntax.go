@@ -106,7 +106,8 @@ func (s *source) merged(at field, value *yaml.Node) []entry {
 	}
 	var all []entry
 	for _, mapping := range mappings {
-		if mapping = unalias(mapping); mapping.Kind != yaml.MappingNode {
+		mapping = unalias(mapping)
+		if mapping.Kind != yaml.MappingNode {
 			s.failAtf(mapping.Line, at, "<< takes a mapping or a list of mappings")
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/settle-harness/settle/features"
 )
 
+//nolint:misspell // The slips are the input.
 var _ = Describe("A description", func() {
 	load := func(text string) ([]feature.Case, error) {
 		return feature.Load([]string{write(GinkgoT().TempDir(), "f", text)})

@@ -27,9 +27,9 @@ const (
 	feature    = "findings/leak.feature"
 )
 
-func file(name, text string) reports.File {
+func file(name string) reports.File {
 	return reports.File{Name: name, Render: func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
+		_, err := io.WriteString(w, "settle's")
 		return err
 	}}
 }
@@ -87,7 +87,7 @@ var _ = Describe("An output folder", func() {
 		GinkgoHelper()
 		folder := record()
 		folder.Saved(feature)
-		Expect(folder.Write(file("junit.xml", "settle's"))).To(Succeed())
+		Expect(folder.Write(file("junit.xml"))).To(Succeed())
 		Expect(folder.Close()).To(Succeed())
 	}
 	// kill goes on in a copy of the folder as it is, which no process holds.
@@ -174,7 +174,7 @@ var _ = Describe("An output folder", func() {
 		folder := open()
 		put("junit.xml", "theirs")
 		broken := reports.File{Name: "summary.md", Render: func(io.Writer) error { return errors.New("the disk is full") }}
-		err := folder.Write(file("junit.xml", "settle's"), broken, file("report.html", "settle's"))
+		err := folder.Write(file("junit.xml"), broken, file("report.html"))
 		Expect(err).To(And(collidesAt("junit.xml"), MatchError(ContainSubstring("summary.md: the disk is full"))))
 		Expect(folder.Close()).To(Succeed())
 		Expect(files()).To(Equal(map[string]string{"junit.xml": "theirs", "report.html": "settle's"}))
@@ -184,7 +184,7 @@ var _ = Describe("An output folder", func() {
 		It("loses what the run had written, and keeps what may be the user's", func() {
 			folder := record()
 			put(firstTrace+".new", "")
-			Expect(folder.Write(file("junit.xml", "settle's"), reports.File{Name: "report.html", Render: func(io.Writer) error {
+			Expect(folder.Write(file("junit.xml"), reports.File{Name: "report.html", Render: func(io.Writer) error {
 				left := GinkgoT().TempDir()
 				defer func() { dir = left }()
 				return os.CopyFS(left, os.DirFS(dir)) // The folder as a kill would leave it now, with a draft.

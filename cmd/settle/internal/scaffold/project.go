@@ -53,14 +53,17 @@ func inspect(dir string) (*project, error) {
 		return nil, err
 	}
 	found := &project{Name: cmp.Or(safeName(declared.Name), "operator")}
-	if found.Manager, err = findManager(dir); err != nil {
+	found.Manager, err = findManager(dir)
+	if err != nil {
 		return nil, err
 	}
 	var crds []apiextensionsv1.CustomResourceDefinition
-	if found.CRDs, crds, err = findCRDs(dir); err != nil {
+	found.CRDs, crds, err = findCRDs(dir)
+	if err != nil {
 		return nil, err
 	}
-	if found.Admission, err = findAdmission(dir); err != nil {
+	found.Admission, err = findAdmission(dir)
+	if err != nil {
 		return nil, err
 	}
 	found.ServesWebhooks = found.Admission != "" || slices.ContainsFunc(crds, func(crd apiextensionsv1.CustomResourceDefinition) bool {
