@@ -80,7 +80,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitPass
 	}
 	prefix := "settle: "
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(scrubError(err, args)) {
 		_, _ = fmt.Fprintln(stderr, prefix+reports.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 		prefix = "        "
 	}

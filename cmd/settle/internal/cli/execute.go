@@ -10,6 +10,7 @@ import (
 
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/explore"
+	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
@@ -37,7 +38,8 @@ func (s *subject) execute(ctx context.Context, report *reports.Report, do work) 
 	if err != nil {
 		report.Error = err.Error()
 	}
-	explore.Scrub(report, s.secrets)
+	report.RerunFlags = withoutCredentials(report.RerunFlags, s.secrets)
+	*report = record.Clean(s.secrets, *report)
 	if err := reproductions.Save(report, s.dir, steps.Portable(s.secrets)); err != nil {
 		report.Error = cmp.Or(report.Error, err.Error())
 	}
@@ -47,11 +49,7 @@ func (s *subject) execute(ctx context.Context, report *reports.Report, do work) 
 func (s *subject) harnessOptions() harness.Options {
 	return harness.Options{
 		Profile: s.profile, Cluster: s.cluster, OutDir: s.dir, Baseline: s.baseline.Fingerprints(), Secrets: s.secrets,
-		OnNote: s.terminal.Note,
-		OnStep: func(scenario string, step verdict.Step) {
-			step.Text = s.secrets.ScrubStep(step.Text)
-			s.terminal.Step(s.secrets.Scrub(scenario), step)
-		},
+		OnNote: func(note string) { s.terminal.Note(s.secrets.Scrub(note)) }, OnStep: s.terminal.Step,
 	}
 }
 
@@ -60,7 +58,7 @@ func (s *subject) exploreOptions(run *harness.Run) explore.Options {
 		Start: steps.Executors(run), Parallel: s.parallel, Repeat: s.repeat, FailFast: s.failFast,
 		OnScenario: func(scenario verdict.Scenario) {
 			if scenario.Aborted == "" { // Why it was is said once, at the end.
-				s.terminal.Scenario(scenario.Scrubbed(s.secrets))
+				s.terminal.Scenario(record.Clean(s.secrets, scenario))
 			}
 		},
 		OnShrink: func(f verdict.Finding) { s.terminal.Note(fmt.Sprintf("shrinking %s on %s", f.Class, f.Object)) },

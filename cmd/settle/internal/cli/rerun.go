@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/settle-harness/settle/harness/record"
-	"github.com/settle-harness/settle/harness/trace"
 )
 
 // subjectFlags are those that a saved feature needs to run as it did.
@@ -23,15 +24,47 @@ func rerunFlags(flags *pflag.FlagSet, secrets *record.Secrets) (rerun []string) 
 			return
 		}
 		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if isList {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if name, secret, _ := strings.Cut(value, "="); flag.Name == "set" && record.Confidential(trace.Ref{}, trace.Path(name), secret) {
-				secrets.Learn(secret)
-			}
 			rerun = append(rerun, "--"+flag.Name+"="+value)
 		}
 	})
+	secrets.LearnCommand(rerun)
 	return rerun
+}
+
+// withoutCredentials returns rerun flags in which a variable that holds a credential is left to the environment.
+func withoutCredentials(rerun []string, secrets *record.Secrets) []string {
+	rerun = slices.Clone(rerun)
+	for i, flag := range rerun {
+		assignment, isSet := strings.CutPrefix(flag, "--set=")
+		if isSet && secrets.Scrub(assignment) != assignment {
+			name, _, _ := strings.Cut(assignment, "=")
+			rerun[i] = "--set=" + name
+		}
+	}
+	return rerun
+}
+
+// parseVariable reads the argument of --set: NAME=VALUE, or the NAME of a variable of the environment.
+func parseVariable(assignment string) (name, value string, err error) {
+	name, value, found := strings.Cut(assignment, "=")
+	if !found {
+		value, found = os.LookupEnv(name)
+	}
+	if !found {
+		return "", "", fmt.Errorf("--set %s: expected NAME=VALUE, or a variable that is exported", name)
+	}
+	return name, value, nil
+}
+
+// scrubError returns the text of an error without the credentials of settle's arguments and environment.
+func scrubError(err error, args []string) string {
+	secrets := record.NewSecrets()
+	secrets.LearnCommand(args)
+	secrets.LearnEnvironment(os.Environ())
+	return secrets.Scrub(err.Error())
 }

@@ -47,7 +47,7 @@ func (s *subject) addFlags(flags *pflag.FlagSet) {
 	s.bounds.addFlags(flags)
 	s.reference.addFlags(flags)
 	flags.StringVar(&s.config, "config", "", "the profile (default settle.yaml)")
-	flags.StringArrayVar(&s.variables, "set", nil, "give a variable of the profile a value, as NAME=VALUE")
+	flags.StringArrayVar(&s.variables, "set", nil, "give a variable of the profile a value, as NAME=VALUE; NAME alone takes it from the environment")
 	flags.StringVar((*string)(&s.cluster.Backend), "backend", string(cluster.Envtest), "envtest, kind or existing")
 	flags.StringVar(&s.cluster.Context, "context", "", "the kubeconfig context for --backend existing")
 	flags.StringVar(&s.cluster.KindName, "kind-name", "", "the kind cluster to reuse, or to create under that name")
@@ -90,9 +90,9 @@ func (s *subject) load(flags *pflag.FlagSet) (cleanup func(), err error) {
 		}
 	}
 	for _, assignment := range s.variables {
-		name, value, ok := strings.Cut(assignment, "=")
-		if !ok {
-			return cleanup, fmt.Errorf("--set %s: expected NAME=VALUE", name)
+		name, value, err := parseVariable(assignment)
+		if err != nil {
+			return cleanup, err
 		}
 		variables[name] = value
 	}
