@@ -59,7 +59,7 @@ type Run struct {
 
 // NewRun builds the operator, if its profile says how.
 func NewRun(ctx context.Context, options Options) (_ *Run, err error) {
-	r := &Run{Options: options, shared: &scenario.Shared{OnStep: options.OnStep}}
+	r := &Run{Options: options, shared: &scenario.Shared{OnStep: options.OnStep, OnNote: options.OnNote}}
 	if r.capabilities, err = Capabilities(r.Profile, r.Cluster); err != nil {
 		return nil, &InputError{Err: err}
 	}
@@ -117,7 +117,7 @@ func (r *Run) start(ctx context.Context, name string) (*Harness, error) {
 	h := &Harness{run: r, trace: "traces/" + name + ".jsonl.gz", slot: &session.Slot{Session: s}}
 	header := trace.Header{
 		Backend: string(cmp.Or(r.Cluster.Backend, cluster.Envtest)), Bounds: r.Profile.Bounds, Accept: r.Profile.Accept,
-		Baseline: r.Baseline, Shared: !s.Cluster.Own,
+		Baseline: r.Baseline, Shared: !s.Cluster.Own, Isolated: s.Cluster.Own && !r.capabilities.RunsPods,
 	}
 	recorded, err := recording.New(recording.Options{Header: header, EndStates: &r.EndStates, Secrets: r.Secrets, Path: filepath.Join(r.OutDir, h.trace)})
 	if err != nil {

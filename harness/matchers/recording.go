@@ -29,7 +29,8 @@ type Options struct {
 	QuietFor time.Duration
 	// Metrics is the registry of a manager in this process: controller-runtime's metrics.Registry. With
 	// it a wait ends as soon as the controllers have reconciled and are idle, and QuietFor applies only
-	// if none has reconciled since the last wait. Work put off with RequeueAfter is then not waited for.
+	// if none has reconciled since the last wait. Work put off with RequeueAfter is waited for, up to QuietFor,
+	// until the recording has learned that the timer is longer, or changes nothing.
 	Metrics prometheus.Gatherer
 	// SettleWithin is the deadline of a wait; the default is a minute.
 	SettleWithin time.Duration
@@ -74,6 +75,7 @@ type Recording struct {
 	cancel  context.CancelCauseFunc
 	// events counts changes and writes, leader election apart.
 	events atomic.Uint64
+	causes causes
 
 	// mu is held for the length of a wait, and guards last.
 	mu   sync.Mutex
@@ -100,6 +102,9 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 		Amend: func(e *trace.Event) {
 			if e.Request != nil || e.Change != nil && !e.Change.Object.IsLease() {
 				r.events.Add(1)
+			}
+			if e.Change != nil {
+				r.causes.add(e.Change)
 			}
 			if e.Change != nil && !options.FullCluster {
 				bare.amend(e.Change)

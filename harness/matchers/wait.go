@@ -90,8 +90,9 @@ func (r *Recording) rest(step trace.Step) (bool, error) {
 	// The test may have written anything, so what is new since the last wait is no leak.
 	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}, Awaited: true}})
 	defer r.idle()
-	rested, err := r.observer.Rest(r.running, r.options.Metrics)
+	rested, err := r.observer.Rest(r.running, r.options.Metrics, r.causes.take())
 	r.observer.Append(trace.Event{End: &trace.End{Settled: rested}})
+	r.causes.take() // What changed during the wait was the answer.
 	return rested, err
 }
 

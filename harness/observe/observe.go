@@ -17,6 +17,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/internal/proxy"
 	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/wait"
 	"github.com/settle-harness/settle/harness/internal/watch"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
@@ -45,6 +46,8 @@ type Observer struct {
 	traffic   *proxy.Traffic
 	secrets   *record.Secrets
 	recording *recording.Recording
+	timers    wait.Timers
+	quietFor  time.Duration
 
 	// The recording's lock guards the rest.
 	header trace.Header
@@ -55,7 +58,7 @@ type Observer struct {
 // Start returns once everything in scope has been listed. The context limits only that.
 // Nothing is judged before [Observer.Begin].
 func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observer, err error) {
-	o := &Observer{secrets: record.NewSecrets()}
+	o := &Observer{secrets: record.NewSecrets(), quietFor: options.Header.Bounds.QuietFor}
 	o.secrets.Learn(config.BearerToken)
 	o.secrets.Learn(config.Password)
 	o.secrets.LearnEnvironment(os.Environ())

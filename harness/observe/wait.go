@@ -24,8 +24,9 @@ const (
 )
 
 // Rest waits until the cluster is at rest or the open step is over, and reports which. The registry,
-// if not nil, holds the metrics of the operator.
-func (o *Observer) Rest(ctx context.Context, registry prometheus.Gatherer) (rested bool, err error) {
+// if not nil, holds the metrics of the operator. Causes name what the operator is answering: its timers
+// get the whole quiet window once for each.
+func (o *Observer) Rest(ctx context.Context, registry prometheus.Gatherer, causes []string) (rested bool, err error) {
 	behind := time.Now()
 	loop := wait.Loop{Recording: o.recording, Traffic: o.traffic, MinPause: sampleEvery, MaxPause: sampleEvery}
 	loop.Scrape = func(_ context.Context, sample *trace.Sample) error {
@@ -44,7 +45,8 @@ func (o *Observer) Rest(ctx context.Context, registry prometheus.Gatherer) (rest
 		return nil
 	}
 	// A watch that has just reconnected may have changes to deliver yet.
-	return loop.Until(ctx, func(p verdict.Progress) (bool, time.Duration) { return p.AtRest && time.Since(behind) >= Lull, 0 })
+	caughtUp := func(p verdict.Progress) (bool, time.Duration) { return p.AtRest && time.Since(behind) >= Lull, 0 }
+	return loop.Until(ctx, o.timers.Run(wait.Occasion{Causes: causes, QuietFor: o.quietFor, FirstVisit: true}, caughtUp))
 }
 
 // Follow judges the open step, and calls show after each sample, until ctx ends. It returns why that

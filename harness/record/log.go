@@ -111,10 +111,10 @@ func (s *Secrets) copyLines(to io.Writer, from io.Reader) (err error) {
 	return err
 }
 
-// ScrubFiles scrubs the text files under dir, which nobody may still be writing to.
+// ScrubFiles scrubs the *.log files under dir, which nobody may still be writing to.
 func (s *Secrets) ScrubFiles(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+		if err != nil || !entry.Type().IsRegular() || filepath.Ext(path) != ".log" {
 			return err
 		}
 		return s.scrubFile(path)

@@ -60,4 +60,6 @@ type Header struct {
 	// Shared means that others use the cluster too, so only objects that the operator or settle
 	// wrote to are judged.
 	Shared bool `json:"shared,omitzero"`
+	// Isolated means that nothing acts on the cluster but the operator and settle: no Pod runs, and nobody else uses it.
+	Isolated bool `json:"isolated,omitzero"`
 }

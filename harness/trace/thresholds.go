@@ -54,12 +54,19 @@ type Thresholds struct {
 	// KnownGrowthWait is how long a step waits for more objects after one that may belong to a known
 	// unbounded-growth.
 	KnownGrowthWait time.Duration `json:"knownGrowthWait"`
+
+	// SightingGap is the least time between two times of last sight that do not set each other off. With
+	// zero, such times, stages of work and what is made at boot count as any other change does.
+	SightingGap time.Duration `json:"sightingGap,omitzero"`
+	// GivenUpAfter is how long an operator with no work, timer or retry must leave an isolated cluster alone
+	// for the deadline to be of no more use. With zero the deadline is always waited for.
+	GivenUpAfter time.Duration `json:"givenUpAfter,omitzero"`
 }
 
 // DefaultThresholds returns the thresholds of this release.
 func DefaultThresholds() Thresholds {
 	t := thresholdsV1()
-	t.KnownGrowthWait = time.Second
+	t.KnownGrowthWait, t.SightingGap, t.GivenUpAfter = time.Second, 500*time.Millisecond, 20*time.Second
 	return t
 }
 

@@ -86,6 +86,15 @@ func (e *EndStates) ignore(family world.Family) {
 	e.noise.Families = e.noise.Families.With(family)
 }
 
+// ignoreStages leaves out of every comparison what a probe did in place of a timer.
+func (e *EndStates) ignoreStages(stages []detect.Stage) {
+	for _, stage := range stages {
+		e.mu.Lock()
+		e.noise.Staged.Add(stage.Object, stage.Paths)
+		e.mu.Unlock()
+	}
+}
+
 // surprising reports whether an end state differs from the first in a way not seen before.
 func (e *EndStates) surprising(intent trace.Intent, seen world.Snapshot) (surprise bool) {
 	e.mu.Lock()

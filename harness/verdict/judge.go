@@ -28,6 +28,8 @@ type Judge struct {
 	step      *openStep
 	done      []Scenario
 	unchecked []string
+	// probeAgain is what the latest step that ended has asked for.
+	probeAgain bool
 }
 
 // NewJudge returns a judge that adds the end states it sees to states.
@@ -104,6 +106,8 @@ func (j *Judge) take(r *detect.Report) {
 	if r.Failure != "" {
 		j.scenario.Failure = cmp.Or(j.scenario.Failure, r.Failure)
 	}
+	j.probeAgain = j.probeAgain || r.ProbeAgain
+	j.states.ignoreStages(r.Stages)
 	if r.Halt != "" && j.step != nil {
 		j.step.progress = Progress{Done: true, Reason: r.Halt}
 	}
@@ -170,7 +174,7 @@ func (j *Judge) beginStep(e *trace.Event) {
 	if j.step != nil {
 		j.endStep(trace.End{Unawaited: true})
 	}
-	j.step = &openStep{view: j.view, lastSample: e.At}
+	j.step, j.probeAgain = &openStep{view: j.view, lastSample: e.At}, false
 	j.dispatch(e)
 	j.step.Step = Step{Step: *e.Step, At: e.At, Bound: j.view.Step.Bound}
 }
@@ -212,6 +216,16 @@ func (j *Judge) Suspect() bool {
 	}
 	return j.step.ComponentsOnly() && j.states.surprising(j.step.Intent, state)
 }
+
+// ProbeAgain reports whether the probe that has just ended may have done work that was waiting for a timer.
+// Only another probe can tell.
+func (j *Judge) ProbeAgain() bool { return j.probeAgain }
+
+// Unjudged reports whether the operator has changed something since the last step ended.
+func (j *Judge) Unjudged() bool { return j.view.Unjudged }
+
+// Timers returns those that the operator may have pending.
+func (j *Judge) Timers() []Timer { return j.view.Timers.Pending() }
 
 // Meets reports whether an expectation about an object holds, without recording anything.
 func (j *Judge) Meets(e *trace.Expectation) bool {

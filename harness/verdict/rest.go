@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,13 +20,25 @@ type Progress struct {
 	Reason string
 	// Quiet is the time since the operator last changed anything or was given something to do.
 	Quiet time.Duration
+
+	// Timers are those that may be pending in a cluster at rest. Lull is how long it has been at rest, and
+	// LongestLull the longest rest in this step that the operator ended with a change.
+	Timers            []Timer
+	Lull, LongestLull time.Duration
 }
+
+// Timer is work that a Controller has put off.
+type Timer = detect.Timer
 
 // advance works out the progress from a sample and the detectors' combined report on it.
 func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	v := s.view
 	p := Progress{Quiet: s.quiet(), Reason: s.unrest(sample, all.Holds)}
 	hasDeadline := s.Kind != trace.Observe
+	// A timer may lead to a failure and no change. The deadline must apply to that too.
+	if slices.ContainsFunc(all.Holds, func(h detect.Hold) bool { return !h.Passive && h.Rank != detect.RankNone }) {
+		s.rested = false
+	}
 	switch {
 	case s.failed && hasDeadline:
 		p.Done = !all.MoreToCome || v.Now-s.failedAt > v.Thresholds.Grace
@@ -34,6 +47,7 @@ func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	default:
 		p.AtRest = true
 		s.rest(sample)
+		p.Timers, p.Lull, p.LongestLull = v.Timers.Pending(), v.Now-s.restedAt, s.longestLull
 	}
 	s.progress = p
 }
@@ -43,7 +57,7 @@ func (s *openStep) rest(sample *trace.Sample) {
 	if s.rested {
 		return
 	}
-	s.rested, s.Took = true, s.view.Now-s.At
+	s.rested, s.restedAt, s.Took = true, s.view.Now, s.view.Now-s.At
 	if s.needsWindow(sample) {
 		s.Took -= s.quiet()
 	}
@@ -92,8 +106,14 @@ func (s *openStep) circling() bool {
 
 // stuck reports whether the deadline has passed and the cluster has stopped moving. Lateness is the
 // operator's failure only if it has stopped trying, or hangs with CPU to spare.
+//
+// An operator that has given up is stuck before the deadline, unless the user has said to expect a long wait.
 func (s *openStep) stuck() bool {
 	v := s.view
+	usualDeadline := s.Kind != trace.Observe && s.Within == 0 && s.Bound <= trace.DefaultBounds().SettleWithin
+	if usualDeadline && !s.rested && s.stalled == 0 && v.GivenUp() {
+		return true
+	}
 	hung := v.Now-s.lastTraffic >= v.Thresholds.StuckAfter && s.Starved < s.elapsed()/4
 	still := v.Now-v.Step.LastStir >= min(v.Thresholds.StuckAfter, s.Bound/2)
 	return s.overdue() && still && (v.Operator.Idle || hung || s.circling())

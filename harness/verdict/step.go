@@ -17,6 +17,8 @@ type openStep struct {
 	rested   bool
 	failed   bool
 	failedAt time.Duration
+	// restedAt is when it came to rest, and longestLull the longest rest that the operator has ended.
+	restedAt, longestLull time.Duration
 
 	// laps counts the turns of known findings since the last change that counts.
 	laps int
@@ -37,6 +39,9 @@ func (s *openStep) observe(e *detect.Event) {
 	case e.Role == detect.Foreign:
 		s.rested = false
 	case e.Role == detect.Charged:
+		if s.rested {
+			s.longestLull = max(s.longestLull, e.At-s.restedAt)
+		}
 		s.rested, s.laps = false, 0
 		s.count(e)
 	case e.Request != nil:

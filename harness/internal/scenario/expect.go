@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/recording"
+	"github.com/settle-harness/settle/harness/internal/wait"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
@@ -29,12 +31,20 @@ func (s *Scenario) Get(ctx context.Context, kind, name string) (ref trace.Ref, o
 }
 
 // Expect records an assertion with what the object holds, if it names one, and returns the verdict.
-// Before a breach is recorded the cluster gets a second to prove that it really is at rest.
+// Before a breach is recorded the cluster gets a second to prove that it really is at rest, or the quiet
+// window if a timer is pending.
 func (s *Scenario) Expect(ctx context.Context, kind, name string, e trace.Expectation) error {
 	slot := s.steps.slot
 	err := s.read(ctx, kind, name, &e)
 	readsState := e.Exists != nil || len(e.Fields) > 0
-	if err == nil && readsState && !recording.Ask(slot.Recording, func(j *verdict.Judge) bool { return j.Meets(&e) }) {
+	breached := func() bool {
+		return err == nil && readsState && !recording.Ask(slot.Recording, func(j *verdict.Judge) bool { return j.Meets(&e) })
+	}
+	patience := stillness
+	if s.steps.sleeps() {
+		patience = max(patience, wait.Occasion{QuietFor: slot.Profile.Bounds.QuietFor}.Window())
+	}
+	for waited := time.Duration(0); waited < patience && breached(); waited += stillness {
 		if err = environment(poll.Sleep(ctx, stillness)); err == nil {
 			err = s.read(ctx, kind, name, &e)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/components"
 	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/session"
+	"github.com/settle-harness/settle/harness/internal/wait"
 	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -24,16 +25,21 @@ type Shared struct {
 	Model *scenarios.Model
 	// OnStep, if set, is called after every step.
 	OnStep func(scenario string, step verdict.Step)
+	// OnNote, if set, is told what a long step waits for.
+	OnNote func(string)
 
-	// probed is a set of visits, demanded one of the keys of intents that must be compared, and
+	timers wait.Timers
+	// visited and probed are sets of visits, demanded one of the keys of intents that must be compared, and
 	// accepted one of the origins of writes that the API server has taken.
-	probed, demanded, accepted sync.Map
+	visited, probed, demanded, accepted sync.Map
 }
 
 // visit is an intent in one attempt. Each is probed once.
 type visit struct {
 	attempt int
 	intent  string
+	// upgradedFrom is set if an upgrade led there, which leaves other objects than an install does.
+	upgradedFrom string
 }
 
 // Demanded reports whether a scenario has asked for the intent's end states to be compared.
@@ -65,7 +71,7 @@ func (s *Scenario) SetBounds(within time.Duration, maxChanges int) {
 
 // End closes the scenario and returns the verdict on it.
 func (s *Scenario) End(ctx context.Context, err error, lines []trace.Line) verdict.Scenario {
-	if err == nil && s.steps.unsettled {
+	if err == nil && s.steps.restless() {
 		err = s.Settle(ctx)
 	}
 	s.steps.closeUnawaited()
@@ -123,6 +129,11 @@ func (s *Scenario) act(ctx context.Context, a action, writes []components.Write)
 	if err := s.start(ctx, trace.Intent{}); err != nil {
 		return err
 	}
+	if !s.steps.unsettled && a.Text != settles {
+		if err := s.Settle(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.writer.awaitDeletions(ctx, writes); err != nil {
 		return err
 	}
@@ -130,12 +141,15 @@ func (s *Scenario) act(ctx context.Context, a action, writes []components.Write)
 	return s.steps.act(ctx, a)
 }
 
+// settles is the text of a step that only waits.
+const settles = "the cluster settles"
+
 // Settle returns once the cluster is at rest.
 func (s *Scenario) Settle(ctx context.Context) error {
-	if err := s.start(ctx, trace.Intent{}); err != nil || !s.steps.unsettled {
+	if err := s.start(ctx, trace.Intent{}); err != nil || !s.steps.restless() {
 		return err
 	}
-	return s.act(ctx, action{Step: trace.Step{Text: "the cluster settles", Intent: s.steps.intent}}, nil)
+	return s.act(ctx, action{Step: trace.Step{Text: settles, Intent: s.steps.intent}}, nil)
 }
 
 // Probe forces the operator to reconcile everything again, unless the last step did.

@@ -13,9 +13,11 @@ import (
 	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/session"
 	"github.com/settle-harness/settle/harness/internal/wait"
+	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/words"
 	"github.com/settle-harness/settle/scenarios"
 )
 
@@ -27,6 +29,8 @@ const (
 	// Evidence is gathered every minPause while things move, and at least every maxPause.
 	minPause = 4 * time.Millisecond
 	maxPause = 100 * time.Millisecond
+	// speakEvery is how often a step says what it waits for.
+	speakEvery = 8 * time.Second
 )
 
 // action is a step and the way to make it.
@@ -39,6 +43,22 @@ type action struct {
 	noWait bool
 	// quiet is how long the operator must have changed nothing when the step ends.
 	quiet time.Duration
+	// firstVisit means that no scenario has been in the state before.
+	firstVisit bool
+}
+
+// causes names what the action asks of the operator.
+func (a action) causes() (causes []string) {
+	for _, name := range a.On {
+		causes = append(causes, "+"+name)
+	}
+	for _, name := range a.Off {
+		causes = append(causes, "-"+name)
+	}
+	if len(causes) == 0 {
+		return []string{a.Text}
+	}
+	return causes
 }
 
 // atRest is what a step does once the cluster has come to rest.
@@ -62,19 +82,33 @@ type stepper struct {
 	within     time.Duration
 	maxChanges int
 
+	// text is that of the open step, began its start, and spoke when it last said what it waits for.
+	text         string
+	began, spoke time.Time
+
 	pressure proc.Pressure
 	// unsettled means that the latest step did not wait, and open that its end is not recorded yet.
 	unsettled, open bool
+	// causes are those of the steps since the cluster was last at rest.
+	causes []string
 	// reported counts the findings that have been returned as errors.
 	reported int
 }
 
 // act makes a step, and probes the state that it leads to if that is new.
 func (s *stepper) act(ctx context.Context, a action) error {
-	if a.noWait || s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
+	if a.noWait {
 		return s.step(ctx, a)
 	}
 	first := visit{attempt: s.Attempt, intent: a.Key()}
+	if a.Upgrade {
+		first.upgradedFrom = cmp.Or(s.intent.Version, profile.Current)
+	}
+	_, visited := s.shared.visited.LoadOrStore(first, true)
+	a.firstVisit = !visited
+	if s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
+		return s.step(ctx, a)
+	}
 	if _, probed := s.shared.probed.LoadOrStore(first, true); probed {
 		return s.step(ctx, a)
 	}
@@ -95,7 +129,12 @@ func (s *stepper) probed(ctx context.Context, a action) error {
 		return nil
 	}
 	text := scenarios.Step{Action: scenarios.Restart}.Text()
-	return s.step(ctx, action{Step: trace.Step{Kind: trace.Probe, Text: text, Intent: s.intent}, do: s.restartOperator})
+	for {
+		err := s.step(ctx, action{Step: trace.Step{Kind: trace.Probe, Text: text, Intent: s.intent}, do: s.restartOperator})
+		if err != nil || !recording.Ask(s.slot.Recording, (*verdict.Judge).ProbeAgain) {
+			return err
+		}
+	}
 }
 
 // restartOperator replaces the operator's processes by those of the intent's version.
@@ -114,8 +153,13 @@ var errStepOver = errors.New("the step is over")
 func (s *stepper) step(ctx context.Context, a action) error {
 	s.closeUnawaited()
 	a.Within, a.MaxChanges = s.within, s.maxChanges
+	if !s.unsettled {
+		s.causes = nil
+	}
+	s.causes = append(s.causes, a.causes()...)
 	s.intent, s.unsettled, s.open = a.Intent, a.noWait, true
 	s.slot.Recording.Append(trace.Event{Step: &a.Step})
+	s.text, s.began, s.spoke = a.Text, time.Now(), time.Now()
 	s.pressure.Since()
 	var end trace.End
 	err := guarded(ctx, s.slot.Session, func(ctx context.Context) (err error) {
@@ -198,25 +242,54 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	if planted || a.quiet > 0 {
-		if settled, err = loop.Until(ctx, wait.Rest(a.quiet)); !settled {
+	occasion := wait.Occasion{Causes: s.causes, QuietFor: s.slot.Profile.Bounds.QuietFor, FirstVisit: a.firstVisit}
+	goal := wait.Rest(a.quiet)
+	if a.Kind != trace.Probe {
+		goal = s.shared.timers.Run(occasion, goal)
+	}
+	reached, _ := goal(recording.Ask(s.slot.Recording, (*verdict.Judge).Progress))
+	if planted || !reached {
+		if settled, err = loop.Until(ctx, goal); !settled {
 			return false, err
 		}
 	}
 	if err := s.atRest.survey(ctx); err != nil {
 		return false, err
 	}
-	if a.quiet >= stillness || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
+	hadSecondLook := a.quiet >= stillness && !s.sleeps()
+	if hadSecondLook || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
 		return true, nil
 	}
-	if settled, err = loop.Until(ctx, wait.Rest(stillness)); !settled {
+	occasion.Thorough = true
+	if settled, err = loop.Until(ctx, s.shared.timers.Run(occasion, wait.Rest(stillness))); !settled {
 		return false, err
 	}
 	return true, s.atRest.survey(ctx)
 }
 
+// sleeps reports whether the operator may have a timer pending.
+func (s *stepper) sleeps() bool {
+	return slices.ContainsFunc(recording.Ask(s.slot.Recording, (*verdict.Judge).Timers), func(t verdict.Timer) bool { return !t.Retry })
+}
+
+// restless reports whether the cluster has yet to be seen at rest: the latest step did not wait, or the
+// operator has changed something since.
+func (s *stepper) restless() bool {
+	return s.unsettled || recording.Ask(s.slot.Recording, (*verdict.Judge).Unjudged)
+}
+
 func (s *stepper) loop() wait.Loop {
-	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause}
+	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause, Waiting: s.waiting}
+}
+
+// waiting says what a long step waits for, now and then.
+func (s *stepper) waiting(p verdict.Progress) {
+	if s.shared.OnNote == nil || time.Since(s.spoke) < speakEvery {
+		return
+	}
+	s.spoke = time.Now()
+	note := fmt.Sprintf("after %s, %q still waits: %s", words.Brief(time.Since(s.began)), s.text, wait.Reason(p))
+	s.shared.OnNote(s.slot.Secrets.Scrub(note))
 }
 
 func (s *stepper) scrape(ctx context.Context, sample *trace.Sample) error {

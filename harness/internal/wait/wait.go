@@ -29,6 +29,8 @@ type Loop struct {
 	Scrape func(context.Context, *trace.Sample) error
 	// Samples are MinPause apart while requests are made, and up to MaxPause the longer none is.
 	MinPause, MaxPause time.Duration
+	// Waiting, if set, is called after each sample that does not end the wait.
+	Waiting func(verdict.Progress)
 }
 
 // Goal says whether a wait is over. If it is not, it may say how soon to look again.
@@ -42,6 +44,17 @@ func Rest(quiet time.Duration) Goal {
 		}
 		return p.Quiet >= quiet, quiet - p.Quiet
 	}
+}
+
+// Reason says what a step that is not over waits for.
+func Reason(p verdict.Progress) string {
+	switch {
+	case p.Reason != "":
+		return p.Reason
+	case len(p.Timers) > 0:
+		return "controller " + p.Timers[0].Controller + " has set a timer, which may yet change something"
+	}
+	return "the cluster must stay at rest a little longer"
 }
 
 // Sample reads the evidence once. The metrics are read between two looks at the traffic, so that no
@@ -94,6 +107,9 @@ func (l Loop) Until(ctx context.Context, goal Goal) (reached bool, err error) {
 		reached, within := goal(progress)
 		if reached {
 			return true, nil
+		}
+		if l.Waiting != nil {
+			l.Waiting(progress)
 		}
 		if within > 0 {
 			pause = min(l.MaxPause, within)

@@ -112,6 +112,11 @@ var stories = []struct {
 		b.change(trace.Updated, config, trace.Field{Path: "data.a", To: "1"})
 		b.next(trace.Step{})
 	}},
+	{&detect.Sightings{}, trace.NotIdempotent, func(b *bench) {
+		b.next(trace.Step{Kind: trace.Probe})
+		b.change(trace.Updated, config, trace.Field{Path: "status.lastResync", To: `"2030-01-01T00:00:00Z"`})
+		b.next(trace.Step{})
+	}},
 	{&detect.Lateness{}, trace.OverBudget, func(b *bench) {
 		b.next(trace.Step{Within: time.Millisecond})
 		b.next(trace.Step{})

@@ -24,6 +24,7 @@ func All() []Detector {
 		&Storms{},
 		&Readiness{},
 		&Loops{},
+		&Sightings{},
 		&Lateness{},
 		&Leaks{},
 		&UserObjects{},
@@ -93,6 +94,10 @@ type Report struct {
 	Inconclusive, Failure string
 	// Halt says why it is useless to wait any longer.
 	Halt string
+	// ProbeAgain means that a probe can be judged only by another, and Stages are what probes turned out to
+	// have done in place of a timer.
+	ProbeAgain bool
+	Stages     []Stage
 }
 
 func found(findings ...Finding) Report { return Report{Findings: findings} }

@@ -34,7 +34,21 @@ type history struct {
 	paths    map[trace.Path]*pathHistory
 	writers  []string
 	reported bool
+
+	// rollouts counts the writes of new values that followed news of the object's own rollout, and naps
+	// the others that followed a time in which the operator was idle. Both are stages of one piece of work.
+	rollouts, naps int
+	// rolledOut means that its status has changed since the last write, and idles is the count at that write.
+	rolledOut bool
+	idles     int
+	// progressed means that something other than a time has changed, and rekeyed that a Secret's value was replaced.
+	progressed, rekeyed bool
 }
+
+// generation moves with every change of a spec.
+const generation trace.Path = "metadata.generation"
+
+func (h *history) stages() int { return h.rollouts + h.naps }
 
 // pathHistory is the values that one field took.
 type pathHistory struct {
@@ -42,7 +56,14 @@ type pathHistory struct {
 	shown     []string
 	changes   int
 	differing int
+	// looks counts the changes that only moved a time of last sight.
+	looks int
+	// latest is the value now.
+	latest string
 }
+
+// onlyLooked reports whether the field is a time of last sight. It may be called on nil.
+func (p *pathHistory) onlyLooked() bool { return p != nil && p.looks > 0 && p.looks == p.changes }
 
 func (p *pathHistory) add(value string) {
 	if !p.seen[value] && len(p.shown) < shownValues {
@@ -54,7 +75,7 @@ func (p *pathHistory) add(value string) {
 }
 
 // charge adds a change by the operator.
-func (h *history) charge(e *Event) {
+func (h *history) charge(v *View, e *Event) {
 	c := e.Change
 	h.longestGap, h.last = max(h.longestGap, e.At-h.last), e.At
 	if c.Op == trace.Deleted {
@@ -70,12 +91,13 @@ func (h *history) charge(e *Event) {
 		h.counted++
 		h.beyondStatus = true
 	} else {
-		h.update(e)
+		h.update(v, e)
 	}
+	h.rolledOut, h.idles = false, v.Operator.idles
 }
 
 // update classifies one update by the operator.
-func (h *history) update(e *Event) {
+func (h *history) update(v *View, e *Event) {
 	fields := e.Change.Fields
 	if e.Uncaused {
 		h.uncaused++
@@ -86,12 +108,17 @@ func (h *history) update(e *Event) {
 			continue
 		}
 		meaningful = true
+		h.progressed = h.progressed || f.Path != generation && !v.isTime(f.To)
+		h.rekeyed = h.rekeyed || e.Change.Object.Is("", "Secret") && f.Path.Under("data") && f.From != "" && f.To != ""
 		numeric = numeric && f.To != "" && f.To[0] >= '0' && f.To[0] <= '9'
 		fieldReturned = fieldReturned || h.paths[f.Path] != nil && h.paths[f.Path].seen[f.To]
 	}
 	contentReturned := h.remember(fields)
 	for _, f := range fields {
 		h.paths[f.Path].changes++
+		if v.isLook(f) {
+			h.paths[f.Path].looks++
+		}
 	}
 
 	switch {
@@ -100,6 +127,8 @@ func (h *history) update(e *Event) {
 		h.beyondStatus = true
 		if fieldReturned {
 			h.returns++
+		} else if slices.ContainsFunc(fields, func(f trace.Field) bool { return f.Path != generation && !v.isTime(f.To) }) {
+			h.stage(v)
 		}
 	case meaningful && contentReturned:
 		h.counted++
@@ -108,6 +137,35 @@ func (h *history) update(e *Event) {
 		h.counted++
 	case e.Uncaused && !numeric:
 		h.drifts++
+	}
+}
+
+// stage counts a write of new values as a stage, if the operator waited for something before it.
+func (h *history) stage(v *View) {
+	switch {
+	case v.Thresholds.SightingGap == 0 || h.changes == 1:
+	case h.rolledOut:
+		h.rollouts++
+	case v.Operator.idles > h.idles && len(v.Timers.sleepers()) > 0:
+		h.naps++
+	}
+}
+
+// revisitedBy reports whether a later history has taken a field back to a value that it had in this one.
+func (h *history) revisitedBy(later *history) bool {
+	for path, p := range later.paths {
+		if h.paths[path] != nil && h.paths[path].seen[p.latest] {
+			return true
+		}
+	}
+	return false
+}
+
+// absorb adds the values, creations and deletions of a later history.
+func (h *history) absorb(later *history) {
+	h.creations, h.deletions = h.creations+later.creations, h.deletions+later.deletions
+	for path, p := range later.paths {
+		h.remember([]trace.Field{{Path: path, From: p.latest, To: p.latest}})
 	}
 }
 
@@ -125,6 +183,7 @@ func (h *history) remember(fields []trace.Field) (returned bool) {
 		}
 		p.add(f.From)
 		p.add(f.To)
+		p.latest = f.To
 		p.differing = max(p.differing, f.Differing)
 		timeRemoved = timeRemoved || f.To == "" && world.IsTime(f.From)
 	}
@@ -185,8 +244,8 @@ func (h *history) loop(v *View, seen evidence) trace.Class {
 		fightBound = t.LoopFactor * bound
 	}
 	// A loop that never repeats itself is told from a long but finite run by going on.
-	goesOn := h.counted > max(t.LoopFactor*bound, bound+t.ChurnSlack) || h.drifts > t.DriftFactor*bound
-	wentOn := seen == cutOff && (h.uncaused > bound || h.changes > t.DriftFactor*bound)
+	goesOn := h.counted-h.rollouts > max(t.LoopFactor*bound, bound+t.ChurnSlack) || max(h.drifts, h.rollouts) > t.DriftFactor*bound
+	wentOn := seen == cutOff && (h.uncaused > bound || h.counted > t.LoopFactor*bound && h.rollouts > 0 || h.changes > t.DriftFactor*bound)
 	switch {
 	case h.creations > t.MinReturns && h.creations+h.deletions > bound:
 		return trace.RecreateLoop

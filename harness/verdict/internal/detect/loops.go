@@ -17,16 +17,19 @@ type Loops struct {
 	objects map[trace.Ref]*history
 	// suspects holds the objects that have changed often and lately.
 	suspects map[trace.Ref]*history
+	probes   probes
 }
 
 // Observe keeps a history of each object that the operator changes.
 func (l *Loops) Observe(v *View, e *Event) Report {
+	l.probes.observe(v, e)
 	switch {
 	case e.Role == Charged && !world.Dying(e.Change):
 		l.charge(v, e)
 	case e.Role == Foreign && e.Change.Op == trace.Updated:
 		if h := l.objects[e.Change.Object]; h != nil {
 			h.remember(e.Change.Fields)
+			h.rolledOut = h.rolledOut || world.StatusOnly(e.Change.Fields)
 		}
 	case e.Step != nil:
 		l.objects, l.suspects = map[trace.Ref]*history{}, map[trace.Ref]*history{}
@@ -43,7 +46,7 @@ func (l *Loops) charge(v *View, e *Event) {
 		h = &history{first: v.Now, last: v.Now, reconcilesBefore: v.Operator.reconciles()}
 		l.objects[ref] = h
 	}
-	h.charge(e)
+	h.charge(v, e)
 	if e.Change.Op != trace.Deleted && h.changes >= v.Thresholds.MinReturns {
 		l.suspects[ref] = h
 	}
@@ -76,7 +79,7 @@ func (l *Loops) Check(v *View, m Moment) (report Report) {
 		switch {
 		case !active:
 			delete(l.suspects, ref) // Its next change brings it back.
-		case h.counted > bound:
+		case h.counted-h.stages() > bound:
 			pastBound = append(pastBound, ref)
 		}
 	}
@@ -106,7 +109,7 @@ func (l *Loops) end(v *View, e *Event) (report Report) {
 		class := h.loop(v, seen)
 		switch {
 		case class != "" && (h.beyondStatus || !settled):
-		case settled && v.Step.Kind != trace.Observe:
+		case settled && v.Step.Kind != trace.Observe && h.counted-h.stages() > v.Step.ChangeBound:
 			class = trace.OverBudget
 		default:
 			continue
@@ -153,30 +156,12 @@ func loopFinding(v *View, class trace.Class, ref trace.Ref, h *history) Finding 
 }
 
 // Conclude reports whatever else a probe changed.
-func (l *Loops) Conclude(v *View, o Outcome) (report Report) {
+func (l *Loops) Conclude(v *View, o Outcome) Report {
 	judged := o.Settled || o.Failed
 	if v.Step.Kind != trace.Probe || !judged {
-		return report
+		return Report{}
 	}
-	for _, ref := range world.SortedRefs(l.objects) {
-		if h := l.objects[ref]; !h.reported {
-			report.Findings = append(report.Findings, notIdempotent(ref, h))
-		}
-	}
-	return report
-}
-
-func notIdempotent(ref trace.Ref, h *history) Finding {
-	what := "changed " + words.Count(h.changes, "time")
-	switch {
-	case h.creations > 0 && h.deletions > 0:
-		what = "was replaced"
-	case h.creations > 0:
-		what = "was created"
-	case h.deletions > 0:
-		what = "was deleted"
-	}
-	f := NewFinding(trace.NotIdempotent, ref, "%s when the operator reconciled a cluster at rest again", what)
-	f.Fields, f.Writers = h.fields(1), h.writers
-	return f
+	changed := maps.Clone(l.objects)
+	maps.DeleteFunc(changed, func(_ trace.Ref, h *history) bool { return h.reported })
+	return l.probes.conclude(v, o, changed)
 }

@@ -24,6 +24,9 @@ type Operator struct {
 	workless int
 	// stillSince is when the cluster last changed.
 	stillSince time.Duration
+	// idles counts the samples that showed it idle.
+	idles int
+	looks looks
 }
 
 // controller is one controller's metrics and what they imply.
@@ -40,6 +43,10 @@ type controller struct {
 	spins int
 	// laps counts all reconciles since the last change that is not ignored.
 	laps int
+	// terminalAt is when it last returned an error that is not retried.
+	terminalAt time.Duration
+	// plain is kept for a plain queue.
+	plain retriesInARow
 }
 
 // beginStep forgets that a write went unanswered, unless the step before did not wait for that.
@@ -67,7 +74,7 @@ func (o *Operator) progressed() {
 	}
 }
 
-func (o *Operator) sampled(s *trace.Sample, now time.Duration, t *trace.Thresholds) {
+func (o *Operator) sampled(v *View, s *trace.Sample) {
 	if o.controllers == nil {
 		o.controllers = map[string]*controller{}
 	}
@@ -80,12 +87,18 @@ func (o *Operator) sampled(s *trace.Sample, now time.Duration, t *trace.Threshol
 		}
 		o.Unanswered = o.Unanswered && metrics.Reconciles <= c.Reconciles
 		working = working || metrics.Work != 0
-		c.sampled(metrics, now, t)
+		if metrics.Plain {
+			metrics = c.plain.asErrors(v, metrics, c.Controller)
+		}
+		c.sampled(metrics, v.Now, &v.Thresholds)
 	}
 	if !working && len(s.Controllers) > 0 {
 		o.workless++
 	}
 	o.Idle, o.previous = !working && o.previous != nil && unchanged(o.previous, s), s
+	if o.Idle {
+		o.idles++
+	}
 }
 
 // unchanged reports whether two samples show no activity at or between them.
@@ -95,6 +108,9 @@ func unchanged(a, b *trace.Sample) bool {
 
 func (c *controller) sampled(m trace.Controller, now time.Duration, t *trace.Thresholds) {
 	reconciles, errors, requeues := m.Reconciles-c.Reconciles, m.Errors-c.Errors, m.Requeues-c.Requeues
+	if m.TerminalErrors > c.TerminalErrors {
+		c.terminalAt = now
+	}
 	c.Controller = m
 	if reconciles > 0 || m.Work > 0 {
 		c.lastBusy = now
@@ -111,7 +127,7 @@ func (c *controller) sampled(m trace.Controller, now time.Duration, t *trace.Thr
 		c.retries, c.lastRetry = c.retries+errors+requeues, now
 	}
 	if reconciles > 0 {
-		c.failed = errors >= reconciles
+		c.failed = errors >= reconciles || c.plain.backingOff
 		c.spins, c.laps = c.spins+reconciles-errors, c.laps+reconciles
 	}
 }
@@ -150,6 +166,22 @@ func (o *Operator) names(keep func(*controller) bool) []string {
 
 func (o *Operator) failing() []string {
 	return o.names(func(c *controller) bool { return c.failed })
+}
+
+// GivenUp reports whether nothing is left that could change the cluster: the operator has no work, no timer
+// and no retry, and has left the cluster alone for so long that it seems to have no clock of its own either.
+// An informer that resyncs often is such a clock, and usual beside plain queues.
+func (v *View) GivenUp() bool {
+	o, t := &v.Operator, &v.Thresholds
+	mayWake := func(c *controller) bool { return c.Plain || awaitsRetry(v, c) }
+	if !v.Isolated || t.GivenUpAfter == 0 || !o.Idle || o.previous == nil || !o.previous.Metered || len(o.names(mayWake)) > 0 || len(v.Timers.sleepers()) > 0 {
+		return false
+	}
+	patience, since := max(t.GivenUpAfter, v.Bounds.QuietFor), max(v.Step.LastStir, o.Cue)
+	if len(o.names(func(c *controller) bool { return c.terminalAt >= since })) > 0 {
+		patience = t.StuckAfter
+	}
+	return v.Now-since >= patience && len(o.BusySince(v.Now-patience)) == 0
 }
 
 // awaitsRetry reports whether a controller has yet to retry a failed or requeued reconcile.

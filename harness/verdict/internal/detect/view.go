@@ -15,7 +15,10 @@ type View struct {
 	Thresholds trace.Thresholds
 	World      *world.World
 	Operator   Operator
+	Timers     Timers
 	Logs       Logs
+	// Isolated is that of the header.
+	Isolated bool
 	// Scenario and Step are nil while none is open.
 	Scenario *Scenario
 	Step     *Step
@@ -23,6 +26,10 @@ type View struct {
 	Masks Masks
 	// Grown holds the families that have been reported anywhere in the trace.
 	Grown world.Families
+	// Unjudged means that the operator has changed something since the last step ended.
+	Unjudged bool
+
+	started time.Time
 }
 
 // Masks tells detectors which findings are known.
@@ -58,6 +65,8 @@ const (
 	Irrelevant Role = iota
 	// Rewrite is the operator storing an object again with the same content.
 	Rewrite
+	// Sighting is the operator noting in a status when it last looked, which sets off nothing.
+	Sighting
 	// Lap is another turn of a known finding.
 	Lap
 	// Foreign is a change by anybody but the operator.
@@ -104,26 +113,30 @@ func (v *View) Follow(e *trace.Event) Event {
 		v.World.Wrote(e.Request.Object)
 		v.Scenario.Refusals.follow(e.Request, v.Now)
 	case e.Sample != nil:
-		v.Operator.sampled(e.Sample, v.Now, &v.Thresholds)
+		v.Operator.sampled(v, e.Sample)
+		v.Timers.sampled(e.Sample, v.Now, v.Operator.Idle)
 	case e.Header != nil:
 		v.Bounds, v.Thresholds, v.World.Shared = e.Header.Bounds, e.Header.Thresholds.OrDefault(), e.Header.Shared
+		v.Isolated, v.started = e.Header.Isolated, e.Header.Started
 	case e.Scenario != nil:
-		v.Scenario = newScenario(v.Now)
+		v.Scenario, v.Unjudged = newScenario(v.Now), false
 	case e.Step != nil:
 		v.Step = &Step{
 			Step: *e.Step, At: v.Now, LastChange: v.Now, LastStir: v.Now,
 			Bound: cmp.Or(e.Step.Within, v.Bounds.SettleWithin), ChangeBound: cmp.Or(e.Step.MaxChanges, v.Bounds.MaxChanges),
 		}
 		v.Operator.beginStep(v.Now, v.Scenario.lastEnd)
+		v.Timers.beginStep(v.Now, v.Scenario.lastEnd)
 	case e.End != nil:
-		v.Scenario.lastEnd = *e.End
+		v.Scenario.lastEnd, v.Unjudged = *e.End, false
 	case e.Write != nil:
 		v.World.Wrote(e.Write.Object)
 		v.Scenario.wrote(e.Write)
 		v.Operator.cued(e.Write, v.Now)
+		v.Timers.prompted()
 	case e.Process != nil && e.Process.Exit == "":
 		v.Operator = Operator{Cue: v.Now, stillSince: v.Now, Unanswered: e.Process.Awaited}
-		v.Logs = Logs{}
+		v.Logs, v.Timers = Logs{}, Timers{since: v.Timers.since}
 	case e.Log != nil:
 		v.Logs.follow(e.Log, v.Now)
 	case e.Result != nil:
@@ -144,23 +157,38 @@ func (v *View) followChange(e *Event) {
 	if c.Op == trace.Deleted {
 		v.Scenario.Refusals.forget(c.Object)
 	}
-	e.Role = v.roleOf(c, e.Object)
+	role := v.roleOf(c, e.Object)
+	if step == nil {
+		v.betweenSteps(c, role)
+		return
+	}
+	e.Role = role
 	if e.Stirs() {
 		v.Operator.stirred(v.Now)
 	}
 	if e.Role == Foreign {
 		step.LastStir, step.lastObject = v.Now, trace.Ref{}
+		v.Timers.prompted()
 	}
 	if e.Role == Charged {
 		e.Uncaused = step.lastObject == c.Object
 		step.LastStir, step.LastChange, step.lastObject = v.Now, v.Now, c.Object
 		v.Operator.progressed()
+		v.Timers.changed(v.Now)
 		v.Scenario.charged(e, step.Kind)
 	}
 }
 
+// betweenSteps notes a change that no step is open for, so that the next can judge what it led to.
+func (v *View) betweenSteps(c *trace.Change, role Role) {
+	if role == Charged && v.Scenario.lastEnd.Settled {
+		v.Unjudged = true
+		v.Scenario.charged(&Event{Event: &trace.Event{Change: c}, Role: role}, trace.Action)
+	}
+}
+
 func (v *View) roleOf(c *trace.Change, o *world.Object) Role {
-	if v.Step == nil || c.Op == trace.Listed || !v.World.Concerns(c.Object) {
+	if c.Op == trace.Listed || !v.World.Concerns(c.Object) {
 		return Irrelevant
 	}
 	byOperator := c.Actor == trace.Operator
@@ -175,6 +203,8 @@ func (v *View) roleOf(c *trace.Change, o *world.Object) Role {
 		return Irrelevant
 	case v.World.Ignores(&v.Scenario.Ignored, c, o):
 		return Lap
+	case byOperator && v.sighting(c):
+		return Sighting
 	case byOperator:
 		return Charged
 	}

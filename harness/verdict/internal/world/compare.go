@@ -72,6 +72,7 @@ func compare(a, b Variant) (deltas []Delta) {
 type Noise struct {
 	// Families holds those that grow, and so have other members each time.
 	Families Families
+	Staged   Staged
 
 	paths map[trace.Ref]map[trace.Path]bool
 	// stems begin the names that are random.
@@ -111,7 +112,7 @@ func (n *Noise) Compare(a, b Variant) (deltas []Delta) {
 			deltas = append(deltas, d)
 		}
 	}
-	return deltas
+	return n.Staged.without(deltas)
 }
 
 func (n *Noise) randomName(ref trace.Ref) bool {
