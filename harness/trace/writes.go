@@ -44,7 +44,9 @@ type Change struct {
 	Writer string `json:"writer,omitzero"`
 	// Fields holds what differs from the version before: everything for a new object, and nothing
 	// when only bookkeeping moved.
-	Fields      []Field  `json:"fields,omitempty"`
+	Fields []Field `json:"fields,omitempty"`
+	// Layouts holds those that differ from the version before.
+	Layouts     []Layout `json:"layouts,omitempty"`
 	Owners      []string `json:"owners,omitempty"`
 	Terminating bool     `json:"terminating,omitzero"`
 	// Pending names work that the control plane has yet to do on the object.

@@ -29,6 +29,8 @@ type leaf struct {
 	value string
 	// schema is the JSON of a CRD's schema, whose value is only a digest.
 	schema string
+	// parts is as in [trace.Layout]. The leaf of a list's order holds that of the list.
+	parts string
 }
 
 // flattener turns the JSON of an object into leaves.
@@ -93,7 +95,7 @@ func (f *flattener) walk(path trace.Path, value gjson.Result) {
 	case value.IsArray():
 		f.list(path, value)
 	case value.Type != gjson.Null:
-		f.add(path, f.secrets.MaskField(f.ref, path, value))
+		f.leaves = append(f.leaves, leaf{path: path, value: brief(f.secrets.MaskField(f.ref, path, value)), parts: f.textParts(path, value)})
 	}
 }
 
@@ -116,7 +118,7 @@ func (f *flattener) list(path trace.Path, list gjson.Result) {
 	}
 	if len(items) > 1 {
 		order := f.secrets.Digest(strings.Join(names, ","))
-		f.leaves = append(f.leaves, leaf{path: path.Order(), value: `"` + order + `"`})
+		f.leaves = append(f.leaves, leaf{path: path.Order(), value: `"` + order + `"`, parts: f.listParts(path, list, names)})
 	}
 	if !named {
 		slices.Sort(names)

@@ -87,7 +87,7 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 			change.Op = trace.Created
 		}
 	}
-	change.Fields = content.Diff(before.content, after.content)
+	change.Fields, change.Layouts = content.Diff(before.content, after.content), content.Layouts(before.content, after.content)
 	change.Writer, after.managers = writerOf(managedFields, before.managers, change.Fields)
 	if before.Version == after.Version {
 		// Nobody wrote: the API server reads the object through another schema.

@@ -35,15 +35,14 @@ func (l *Leaks) Inspect(v *View, state world.Snapshot) (findings []Finding) {
 		return nil
 	}
 	extra := world.Snapshot{}
-	for ref, e := range state {
-		isNew := before[ref] == nil && !l.atStart[ref]
-		if isNew && !e.BySettle && !e.Unknown && !world.Kept(ref) {
-			extra[ref] = e
+	for _, e := range state.Beyond(before) {
+		if !l.atStart[world.Display(e.Name)] && !e.BySettle && !e.Unknown && !world.Kept(e.Name) {
+			extra[e.Name] = e
 		}
 	}
 	for _, ref := range world.SortedRefs(extra) {
 		if extra[extra[ref].Owner] == nil {
-			findings = append(findings, leak(ref))
+			findings = append(findings, leak(world.Display(ref)))
 		}
 	}
 	return findings
@@ -77,7 +76,7 @@ func (l *Leaks) Conclude(v *View, o Outcome) Report {
 	}
 	if v.Step.Kind == trace.Start && v.Step.ComponentsOnly() {
 		for ref := range o.State {
-			l.atStart[ref] = true
+			l.atStart[world.Display(ref)] = true
 		}
 	}
 	if key := v.Step.Components().Key(); l.states[key] == nil {

@@ -57,15 +57,21 @@ func CompareRoutes(intent trace.Intent, fresh, other EndState, noise *world.Nois
 	deltas := fresh.Deltas(other, noise)
 	unmatched := map[trace.Ref]bool{}
 	for _, d := range deltas {
-		unmatched[d.Ref] = d.Unmatched()
+		for _, e := range []*world.Entry{d.A, d.B} {
+			if e != nil {
+				unmatched[e.Name] = d.Unmatched() || d.Renamed()
+			}
+		}
 	}
 	where := "with " + cmp.Or(strings.Join(intent.Installed, ", "), "nothing") + " installed"
 	for _, d := range deltas {
 		var f Finding
 		grew := d.A == nil || d.B != nil && d.B.Count > d.A.Count
 		switch {
-		case d.Unmatched() && unmatched[d.Entry().Owner]:
+		case (d.Unmatched() || d.Renamed()) && unmatched[d.Entry().Owner]:
 			continue
+		case d.Renamed():
+			f = NewFinding(trace.OrderDependence, d.Ref, "has another object in its place after one of two routes that both end %s", where)
 		case grew && (other.Route.removes || other.Route.upgrades):
 			f = leak(d.Ref)
 		case d.Unmatched():

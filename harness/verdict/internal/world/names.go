@@ -3,12 +3,14 @@ package world
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// This file holds all that is guessed about generated names. Fingerprints depend on Stable and on
+// This file holds what is guessed about a generated name from that name alone.
+// Fingerprints depend on Stable and on
 // Stem, so neither may give another answer for a name than it does now.
 
 const (
@@ -20,7 +22,7 @@ const (
 var (
 	// generated matches a part of a name that is generated for certain: Kubernetes' own suffixes, which
 	// have no vowels, and UUIDs, hashes and counters of seconds.
-	generated = regexp.MustCompile(`-(` + uuid + `|[0-9a-f]{8,}|[bcdfghjklmnpqrstvwxz2456789]{5,10})\b`)
+	generated = regexp.MustCompile(`-(` + trace.UUID + `|[0-9a-f]{8,}|[bcdfghjklmnpqrstvwxz2456789]{5,10})\b`)
 	// numberStart matches the leading digits of a decimal or hexadecimal number at the end of a prefix.
 	numberStart = regexp.MustCompile(`[0-9][0-9a-f]*$`)
 )
@@ -41,13 +43,20 @@ func (o *Object) generateName() string {
 	return ""
 }
 
-// alias returns the name under which an object is compared between runs.
-func alias(ref trace.Ref, o *Object) trace.Ref {
-	if prefix := o.generateName(); prefix != "" {
-		ref.Name = prefix + Wildcard
+// Display is like [Stable], and spares what may be a word, as in db-pgsql.
+func Display(ref trace.Ref) trace.Ref {
+	if !slices.ContainsFunc(generated.FindAllString(ref.Name, -1), hasDigit) {
 		return ref
 	}
 	return Stable(ref)
+}
+
+// Alias returns the name under which a snapshot holds an object.
+func Alias(ref trace.Ref, o *Object) trace.Ref {
+	if prefix := o.generateName(); prefix != "" {
+		ref.Name = prefix + Wildcard
+	}
+	return ref
 }
 
 // Stem returns an object's name without the ending that may be generated or numbered. One name does
@@ -74,31 +83,6 @@ func throughLastSeparator(name string) string {
 // Random parts may begin alike by chance, and counters and times always do.
 func fixedPart(shared string) string {
 	return cmp.Or(throughLastSeparator(shared), numberStart.ReplaceAllLiteralString(shared, ""))
-}
-
-func commonPrefix(a, b string) string {
-	n := 0
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	return a[:n]
-}
-
-// pairedStems returns a stem for each of some sorted names that no two runs share. It is the fixed
-// part that the name has in common with its nearest neighbour, or else the whole name.
-func pairedStems(sorted []trace.Ref) (stems []trace.Ref) {
-	for i, ref := range sorted {
-		prefix := ""
-		for _, other := range sorted[max(0, i-1):min(i+2, len(sorted))] {
-			shared := commonPrefix(ref.Name, other.Name)
-			if other != ref && KindOf(other) == KindOf(ref) && len(shared) > len(prefix) {
-				prefix = shared
-			}
-		}
-		ref.Name = cmp.Or(fixedPart(prefix), prefix, ref.Name)
-		stems = append(stems, ref)
-	}
-	return stems
 }
 
 // hasStem reports whether ref is of the stem's kind and namespace, and its name begins with the stem.

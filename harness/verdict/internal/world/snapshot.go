@@ -8,13 +8,14 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// Snapshot is what the operator and the profile have put in a cluster, by names that are the same in
-// every run. It is never changed.
+// Snapshot is what the operator and the profile have put in a cluster, by [Alias]. It is never changed.
 type Snapshot map[trace.Ref]*Entry
 
 // Entry stands for the objects of one such name.
 type Entry struct {
+	Name  trace.Ref
 	Count int
+	// Owner is zero unless the first owner exists.
 	Owner trace.Ref
 	// BySettle limits comparisons to the status.
 	BySettle bool
@@ -24,6 +25,7 @@ type Entry struct {
 	// member describes one of the objects.
 	member        Member
 	fields        map[trace.Path]string
+	layouts       map[trace.Path]trace.Layout
 	foreignStatus bool
 }
 
@@ -45,23 +47,38 @@ func (w *World) Snapshot(scope Scope) Snapshot {
 		if !isState || w.descends(ref, o, isUsers) || w.Belongs(scope.Ignored.Families, ref, o) {
 			continue
 		}
-		name := alias(ref, o)
+		name := Alias(ref, o)
 		_, loops := scope.Ignored.loops[ref]
 		e := &Entry{
-			Count: 1, BySettle: o.Origin == BySettle, Unknown: loops || scope.Disturbed[name],
-			member: AsMember(ref, o), fields: o.Fields, foreignStatus: o.foreignStatus,
+			Name: name, Count: 1, BySettle: o.Origin == BySettle, Unknown: loops || len(scope.Disturbed) > 0 && scope.Disturbed[Stable(name)],
+			member: AsMember(ref, o), fields: o.Fields, layouts: o.layouts, foreignStatus: o.foreignStatus,
 		}
 		if len(o.owners) > 0 {
-			e.Owner = Stable(w.uids[o.owners[0]])
+			e.Owner = w.aliasOf(o.owners[0])
 		}
 		state[name] = e.with(state[name])
 	}
 	for name := range scope.Disturbed {
 		if state[name] == nil {
-			state[name] = &Entry{Unknown: true}
+			state[name] = &Entry{Name: name, Unknown: true}
 		}
 	}
 	return state
+}
+
+// aliasOf returns the zero Ref for an object that is gone.
+func (w *World) aliasOf(uid string) trace.Ref {
+	ref, exists := w.uids[uid]
+	if !exists {
+		return ref
+	}
+	return Alias(ref, w.objects[ref])
+}
+
+// leavesOpen reports whether a probe decided what objects of that name there are.
+func (s Snapshot) leavesOpen(ref trace.Ref) bool {
+	e := s[Stable(ref)]
+	return e != nil && e.Unknown
 }
 
 // with adds the entry of one object to that of others with the same name, if any. Nothing tells which
@@ -74,7 +91,7 @@ func (e *Entry) with(others *Entry) *Entry {
 	if others.member.Ref.Name < e.member.Ref.Name {
 		e = others
 	}
-	e.Count, e.Unknown, e.fields = count, unknown, nil
+	e.Count, e.Unknown, e.fields, e.layouts = count, unknown, nil, nil
 	return e
 }
 
@@ -98,7 +115,9 @@ func differences(a, b *Entry) (fields []trace.Field) {
 	}
 	compare := func(path trace.Path) {
 		from, to := a.fields[path], b.fields[path]
-		if from != to && !path.IsOrder() && operatorKeeps(path) && !sameAcrossRuns(path, from, to) {
+		sameParts := a.layouts[path].Digests != "" && a.layouts[path] == b.layouts[path]
+		differs := from != to && !path.IsOrder() && !sameParts
+		if differs && operatorKeeps(path) && !sameAcrossRuns(path, from, to) {
 			fields = append(fields, trace.Field{Path: path, From: from, To: to})
 		}
 	}
@@ -110,6 +129,17 @@ func differences(a, b *Entry) (fields []trace.Field) {
 			compare(path)
 		}
 	}
+	for path, layout := range a.layouts {
+		reordered := a.fields[path] == b.fields[path] && permutes(layout, b.layouts[path])
+		if reordered && operatorKeeps(path) {
+			fields = append(fields, trace.Field{Path: path.Order(), From: layout.Digests, To: b.layouts[path].Digests})
+		}
+	}
 	slices.SortFunc(fields, func(a, b trace.Field) int { return cmp.Compare(a.Path, b.Path) })
 	return fields
+}
+
+// permutes reports whether two layouts have the same parts in different orders.
+func permutes(a, b trace.Layout) bool {
+	return a != b && slices.Equal(slices.Sorted(slices.Values(a.Parts())), slices.Sorted(slices.Values(b.Parts())))
 }

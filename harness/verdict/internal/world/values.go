@@ -9,14 +9,8 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-const uuid = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
-
-var (
-	// bookkeeping matches the fields that count history, and those that the API server allocates.
-	bookkeeping = regexp.MustCompile(`(?i)^(status|metadata|spec\.template\.metadata)\b.*(generation|revision|resourceVersion)|^spec\.clusterIPs?$|\.nodePort$`)
-	// fleeting matches times and UIDs within a value.
-	fleeting = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?|` + uuid)
-)
+// bookkeeping matches the fields that count history, and those that the API server allocates.
+var bookkeeping = regexp.MustCompile(`(?i)^(status|metadata|spec\.template\.metadata)\b.*(generation|revision|resourceVersion)|^spec\.clusterIPs?$|\.(healthCheck)?nodePort$`)
 
 // IsTime reports whether a field's whole value is a date and time.
 func IsTime(value string) bool {
@@ -26,7 +20,7 @@ func IsTime(value string) bool {
 
 // sameAcrossRuns reports whether two values of a field differ only in what any two runs would.
 func sameAcrossRuns(path trace.Path, a, b string) bool {
-	return bookkeeping.MatchString(string(path)) || fleeting.ReplaceAllLiteralString(a, "*") == fleeting.ReplaceAllLiteralString(b, "*")
+	return bookkeeping.MatchString(string(path)) || trace.Timeless(a) == trace.Timeless(b)
 }
 
 // Digest identifies the content of one object over time. It ignores times and generations, which

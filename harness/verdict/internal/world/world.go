@@ -35,9 +35,11 @@ type Object struct {
 
 	uid    string
 	owners []string
+	// layouts is replaced like Fields.
+	layouts map[trace.Path]trace.Layout
 	// shape is that of the fields with which the operator created it.
 	shape Shape
-	// foreignStatus means that the control plane keeps its status.
+	// foreignStatus means that the control plane or a peer keeps its status.
 	foreignStatus bool
 }
 
@@ -122,11 +124,25 @@ func (w *World) Apply(c *trace.Change, now time.Duration) *Object {
 			o.Fields[f.Path] = f.To
 		}
 	}
-	o.foreignStatus = o.foreignStatus || c.Actor == trace.ControlPlane && StatusOnly(c.Fields)
+	o.setLayouts(c.Layouts)
+	byOthers := c.Actor == trace.ControlPlane || c.Actor == trace.Peer
+	o.foreignStatus = o.foreignStatus || byOthers && StatusOnly(c.Fields)
 	w.setOwners(c.Object, o, c.Owners)
 	o.Terminating, o.Pending, o.Since = c.Terminating, c.Pending, now
 	w.review(c.Object)
 	return o
+}
+
+func (o *Object) setLayouts(changed []trace.Layout) {
+	if len(changed) == 0 {
+		return
+	}
+	layouts := make(map[trace.Path]trace.Layout, len(o.layouts)+len(changed))
+	maps.Copy(layouts, o.layouts)
+	for _, layout := range changed {
+		layouts[layout.Path] = layout
+	}
+	o.layouts = layouts
 }
 
 func originOf(c *trace.Change) Origin {
