@@ -103,15 +103,22 @@ func (h *Harness) Expect(ctx context.Context, kind, name string, e trace.Expecta
 }
 
 // ExpectNone requires that the scenario has had no finding of the classes, other than known ones. Actions
-// check the same, so this states what a scenario is about.
+// check the same, so this states what a scenario is about. It does not pass where a known finding has
+// kept settle from looking.
 func (h *Harness) ExpectNone(ctx context.Context, classes ...trace.Class) error {
-	return h.open.ExpectNone(ctx, classes...)
+	if err := h.open.ExpectNone(ctx, classes...); err != nil {
+		return err
+	}
+	return h.Expect(ctx, "", "", trace.Expectation{None: classes})
 }
 
 // ExpectSameEndState has [Harness.CompareRoutes] compare the state of the cluster with a fresh
 // install of the same components, even if no other scenario reaches it.
 func (h *Harness) ExpectSameEndState(ctx context.Context) error {
-	return h.open.ExpectSameEndState(ctx)
+	if err := h.open.ExpectSameEndState(ctx); err != nil {
+		return err
+	}
+	return h.Expect(ctx, "", "", trace.Expectation{None: []trace.Class{trace.OrderDependence}})
 }
 
 // SetBounds replaces the deadline and the change bound for the steps to come. Zero restores the profile's.

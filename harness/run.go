@@ -30,6 +30,8 @@ type Options struct {
 	OutDir string
 	// Baseline holds the fingerprints of findings that do not fail a scenario.
 	Baseline []string
+	// Strict has warnings fail a scenario too.
+	Strict bool
 	// Settle is the value of ${SETTLE} in the profile. It defaults to this program.
 	Settle string
 	// Secrets learns the values that must stay out of every output. By default the run has its own.
@@ -117,7 +119,7 @@ func (r *Run) start(ctx context.Context, name string) (*Harness, error) {
 	h := &Harness{run: r, trace: "traces/" + name + ".jsonl.gz", slot: &session.Slot{Session: s}}
 	header := trace.Header{
 		Backend: string(cmp.Or(r.Cluster.Backend, cluster.Envtest)), Bounds: r.Profile.Bounds, Accept: r.Profile.Accept,
-		Baseline: r.Baseline, Shared: !s.Cluster.Own, Isolated: s.Cluster.Own && !r.capabilities.RunsPods,
+		Baseline: r.Baseline, Strict: r.Strict, Shared: !s.Cluster.Own, Isolated: s.Cluster.Own && !r.capabilities.RunsPods,
 	}
 	recorded, err := recording.New(recording.Options{Header: header, EndStates: &r.EndStates, Secrets: r.Secrets, Path: filepath.Join(r.OutDir, h.trace)})
 	if err != nil {

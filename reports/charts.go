@@ -50,6 +50,10 @@ func (r *Report) matrix(t *timelines) matrix {
 			if step.Transition == "" {
 				continue
 			}
+			if step.Unchecked != "" {
+				cells[step.Transition] = cmp.Or(cells[step.Transition], matrixCell{Planned: true})
+				continue
+			}
 			status, known := s.stepOutcome(j)
 			cell := cells[step.Transition]
 			if Worse(cell.Status, status) != cell.Status || known && !cell.Known && cell.Status == verdict.Pass {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -20,6 +21,7 @@ const (
 	maxValues      = 4
 	maxValueLength = 72
 	maxEvidence    = 6
+	maxObjects     = 10
 	// Longer paths and values than these do not widen their column.
 	pathColumn  = 56
 	valueColumn = 16
@@ -28,13 +30,19 @@ const (
 // FormatFinding returns the diagnosis of a finding as a block of plain lines, safe for a terminal,
 // with no line break at its end.
 func FormatFinding(f verdict.Finding) string {
-	label := "FAIL"
-	if !f.Fails() {
-		label = "KNOWN"
+	label := "KNOWN"
+	switch {
+	case f.Fails():
+		label = "FAIL"
+	case f.Warns():
+		label = "WARN"
 	}
 	lines := []string{fmt.Sprintf("%-5s %s", label, title(f)), story(f)}
 	for _, line := range fieldLines(f) {
 		lines = append(lines, "  "+line)
+	}
+	for _, object := range capped(otherObjects(f), maxObjects) {
+		lines = append(lines, "also: "+object)
 	}
 	for i, route := range f.Routes {
 		lines = append(lines, fmt.Sprintf("route %d: %s", i+1, clip(Text(strings.Join(route, "; ")), maxLine)))
@@ -42,12 +50,10 @@ func FormatFinding(f verdict.Finding) string {
 	if who := culprits(f); who != "" {
 		lines = append(lines, who)
 	}
-	for _, line := range textLines(strings.Join(f.Evidence, "\n"), maxEvidence) {
+	for _, line := range quotes(f, maxEvidence) {
 		lines = append(lines, "| "+line)
 	}
-	if !f.Fails() {
-		lines = append(lines, excuse(f.Known))
-	}
+	lines = append(lines, remarks(f)...)
 	if f.Fix != "" {
 		lines = append(lines, "fix: "+Text(f.Fix))
 	}
@@ -55,7 +61,39 @@ func FormatFinding(f verdict.Finding) string {
 }
 
 func title(f verdict.Finding) string {
-	return strings.TrimSpace(Text(string(f.Class) + "  " + f.Object.String()))
+	text := strings.TrimSpace(Text(string(f.Class) + "  " + f.Object.String()))
+	if len(f.Others) > 0 {
+		text += " and " + words.Count(len(f.Others), "more object")
+	}
+	return text
+}
+
+func otherObjects(f verdict.Finding) []string {
+	return each(f.Others, func(other verdict.Finding) string { return other.Object.String() })
+}
+
+// quotes returns the lines of the evidence, after the cause unless they hold it.
+func quotes(f verdict.Finding, limit int) []string {
+	evidence := strings.Join(f.Evidence, "\n")
+	escaped := strings.Trim(strconv.Quote(f.Cause), `"`) // As a log line holds it.
+	if !strings.Contains(evidence, f.Cause) && !strings.Contains(evidence, escaped) {
+		evidence = f.Cause + "\n" + evidence
+	}
+	return textLines(evidence, limit)
+}
+
+// remarks says how far a finding counts.
+func remarks(f verdict.Finding) (lines []string) {
+	if f.Interrupted {
+		lines = append(lines, `seen only on an interrupted route, after a step "without waiting"`)
+	}
+	switch {
+	case !f.Fails():
+		lines = append(lines, excuse(f.Known))
+	case f.Warning:
+		lines = append(lines, "a warning, which fails because of --strict")
+	}
+	return lines
 }
 
 func story(f verdict.Finding) string {
@@ -74,6 +112,8 @@ func excuse(k verdict.Known) string {
 		return "also in the baseline"
 	case verdict.Repeated:
 		return "reported by an earlier scenario"
+	case verdict.Warning:
+		return "a warning, which fails only under --strict"
 	}
 	return Text(string(k.Source))
 }
@@ -226,13 +266,19 @@ func (r *Report) rerun(f Finding, dir string) string {
 	return Text(shellescape.QuoteCommand(append([]string{"settle", "run", feature}, r.RerunFlags...)))
 }
 
-// block is a finding's diagnosis with the way to see it again.
+// block is a finding's diagnosis with the ways to see it again and to accept it.
 func (r *Report) block(f Finding, dir string) string {
 	lines := []string{FormatFinding(f.Finding)}
 	if command := r.rerun(f, dir); command != "" {
 		lines = append(lines, "rerun: "+command)
 	} else if f.Scenario != "" && r.Command != "watch" {
 		lines = append(lines, "scenario: "+Text(f.Scenario))
+	}
+	for i, entry := range acceptEntries(f.Finding) {
+		if i == 0 {
+			lines = append(lines, "if it is intended, add to the profile's accept list:")
+		}
+		lines = append(lines, "  "+entry)
 	}
 	return margined(lines)
 }

@@ -24,7 +24,7 @@ func gather(parts []part) ([]File, error) {
 
 type gathering struct {
 	copies []File
-	// features holds the name of each finding's feature by fingerprint, and taken all those names.
+	// features holds the name of each finding's feature by its key, and taken all those names.
 	features map[string]string
 	taken    map[string]bool
 }
@@ -40,12 +40,14 @@ func (g *gathering) add(p part) (err error) {
 	for i := range p.Scenarios {
 		p.Scenarios[i].Trace = moved[p.Scenarios[i].Trace]
 	}
-	for i := range p.Findings {
-		f := &p.Findings[i]
-		f.Trace = moved[f.Trace]
-		f.Feature, err = g.copyFeature(p, *f)
-		if err != nil {
-			return err
+	for _, findings := range [][]Finding{p.Findings, p.Warnings} {
+		for i := range findings {
+			f := &findings[i]
+			f.Trace = moved[f.Trace]
+			f.Feature, err = g.copyFeature(p, *f)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return fs.WalkDir(os.DirFS(p.dir), "logs", func(name string, entry fs.DirEntry, err error) error {
@@ -73,7 +75,7 @@ func (p part) ownName(name string) string {
 
 // copyFeature returns the name of the copy of a finding's feature, or none if the feature is lost.
 func (g *gathering) copyFeature(p part, f Finding) (string, error) {
-	if name, ok := g.features[f.Fingerprint]; ok || f.Feature == "" {
+	if name, ok := g.features[f.Key()]; ok || f.Feature == "" {
 		return name, nil
 	}
 	name := f.Feature
@@ -86,7 +88,7 @@ func (g *gathering) copyFeature(p part, f Finding) (string, error) {
 	case err != nil:
 		return "", err
 	}
-	g.features[f.Fingerprint], g.taken[name] = name, true
+	g.features[f.Key()], g.taken[name] = name, true
 	return name, nil
 }
 

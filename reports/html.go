@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	_ "embed" // For the page's files.
 	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -37,7 +39,7 @@ var (
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report.html").Funcs(template.FuncMap{
-		"text": pageText, "brief": words.Brief, "story": story, "culprits": culprits, "excuse": excuse, "join": strings.Join,
+		"text": pageText, "brief": words.Brief, "story": story, "culprits": culprits, "remarks": remarks, "join": strings.Join,
 	}).Parse(pageMarkup))
 })
 
@@ -48,7 +50,7 @@ type page struct {
 	Report                            *Report
 	Headline, Findings, Totals, Reach string
 
-	Failing, Known []findingCard
+	Failing, Warnings, Known []findingCard
 	// Grave sections bear on the verdict; Notes do not.
 	Grave, Notes  []section
 	Timelines     *timelines
@@ -69,8 +71,10 @@ type findingCard struct {
 
 	Rows, MoreRows            []fieldRow
 	Omitted                   int
-	Quotes                    []string
+	Quotes, Objects, Entries  []string
 	Rerun, Timeline, Download string
+	// Offence is the JSON that tells the timeline which event to open on.
+	Offence string
 }
 
 type fieldRow struct {
@@ -97,14 +101,20 @@ func (r *Report) writeHTML(w io.Writer, dir string) error {
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	p.Findings, p.Totals, _ = strings.Cut(r.totals(), "; ")
-	for i, f := range r.Findings[:min(len(r.Findings), pageFindings)] {
-		if card := r.card(f, dir, t.ofFinding[i]); f.Fails() {
-			p.Failing = append(p.Failing, card)
-		} else {
-			p.Known = append(p.Known, card)
+	for i, f := range t.findings {
+		cards := &p.Known
+		switch {
+		case f.Fails():
+			cards = &p.Failing
+		case f.Warns():
+			cards = &p.Warnings
+		}
+		if len(*cards) < pageFindings {
+			*cards = append(*cards, r.card(f, dir, t.ofFinding[i]))
 		}
 	}
-	for _, s := range append(moreFindings(r.Failing(), pageFindings), r.sections()...) {
+	_, sections := r.diagnosed(pageFindings)
+	for _, s := range sections {
 		s.Lines = capped(s.Lines, pageLines)
 		switch {
 		case s.Status != "":
@@ -129,10 +139,27 @@ func (r *Report) writeHTML(w io.Writer, dir string) error {
 	return pageTemplate().Execute(w, p)
 }
 
-func (r *Report) card(f Finding, dir, timeline string) findingCard {
+// offence says when a finding was made, in the timeline's microseconds, and what to look for before then.
+func offence(f verdict.Finding, start time.Duration) string {
+	var o struct {
+		At      int64    `json:"at,omitzero"`
+		Paths   []string `json:"paths,omitempty"`
+		Returns bool     `json:"returns,omitzero"`
+	}
+	o.At, o.Returns = max(f.At-start, 0).Microseconds(), f.Class.Info().Values == trace.Alternating
+	for _, field := range f.Fields[:min(len(f.Fields), pageFields)] {
+		if !field.Incidental {
+			o.Paths = append(o.Paths, pageText(string(field.Path)))
+		}
+	}
+	text, _ := json.Marshal(o) // Plain data cannot fail.
+	return string(text)
+}
+
+func (r *Report) card(f Finding, dir string, place findingPlace) findingCard {
 	card := findingCard{
-		Finding: f, Rerun: r.rerun(f, dir), Timeline: timeline,
-		Quotes: textLines(strings.Join(f.Evidence, "\n"), pageFields),
+		Finding: f, Rerun: r.rerun(f, dir), Timeline: place.timeline, Offence: offence(f.Finding, place.start),
+		Quotes: quotes(f.Finding, pageFields), Objects: capped(otherObjects(f.Finding), pageLines), Entries: acceptEntries(f.Finding),
 	}
 	if filepath.IsLocal(f.Feature) {
 		card.Download = (&url.URL{Path: "./" + f.Feature}).String()

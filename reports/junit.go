@@ -69,10 +69,12 @@ func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 // failures returns the findings that fail a scenario, each with the feature that the report has for it.
 func (r *Report) failures(s Scenario) []Finding {
 	var failures []Finding
-	for _, f := range s.Failing() {
+	all := r.All()
+	for _, f := range verdict.Group(s.Failing()) {
 		failure := Finding{Finding: f}
-		if i := slices.IndexFunc(r.Findings, func(kept Finding) bool { return f.Among([]string{kept.Fingerprint}) }); i >= 0 {
-			failure.Feature = r.Findings[i].Feature
+		i := slices.IndexFunc(all, func(kept Finding) bool { return kept.Covers(f) })
+		if i >= 0 {
+			failure.Feature, failure.Interrupted = all[i].Feature, all[i].Interrupted
 		}
 		failures = append(failures, failure)
 	}
@@ -123,7 +125,7 @@ func (s *Scenario) log() string {
 		}
 		lines = append(lines, Text(fmt.Sprintf("%s %s (%s)", line.Keyword, line.Text, end)))
 	}
-	for _, f := range s.Findings {
+	for _, f := range verdict.Group(s.Findings) {
 		if !f.Fails() {
 			lines = append(lines, "", FormatFinding(f))
 		}
@@ -131,19 +133,15 @@ func (s *Scenario) log() string {
 	return strings.Join(lines, "\n")
 }
 
-// runCases returns a case for each finding that no scenario holds, and for each other reason why
-// the run did not pass.
+// runCases returns a case for each warning, each finding that no scenario holds, and each other
+// reason why the run did not pass.
 func (r *Report) runCases(dir string) []junit.Testcase {
-	type holding struct {
-		fingerprint string
-		fails       bool
-	}
-	held := map[holding]bool{}
+	held := map[string][]verdict.Finding{}
 	var scenarioReasons []string
 	for _, s := range r.Scenarios {
 		scenarioReasons = append(scenarioReasons, s.WhyInconclusive())
 		for _, f := range s.Findings {
-			held[holding{f.Fingerprint, f.Fails()}] = true
+			held[f.Fingerprint] = append(held[f.Fingerprint], f)
 		}
 	}
 	var cases []junit.Testcase
@@ -151,9 +149,13 @@ func (r *Report) runCases(dir string) []junit.Testcase {
 		c.Time = seconds(0)
 		cases = append(cases, c)
 	}
-	for _, f := range r.Findings {
-		switch name := oneLine(title(f.Finding)); {
-		case held[holding{f.Fingerprint, f.Fails()}]:
+	for _, f := range r.All() {
+		name := oneLine(title(f.Finding))
+		same := func(other verdict.Finding) bool { return other.SameCause(f.Finding) && other.Fails() == f.Fails() }
+		switch {
+		case f.Warns() && !f.Fails():
+			add(junit.Testcase{Name: "warning: " + name, SystemOut: &junit.Output{Data: r.block(f, dir)}})
+		case slices.ContainsFunc(held[f.Fingerprint], same):
 		case f.Fails():
 			add(junit.Testcase{Name: name, Failure: findingResult(f.Finding, r.block(f, dir))})
 		default:

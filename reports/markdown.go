@@ -23,11 +23,11 @@ const (
 // blocks, where it cannot link, mention anyone or load an image.
 func (r *Report) markdown(dir string, limit int) string {
 	blocks := []string{fmt.Sprintf("## settle: %s\n\n%s\n%s\n", r.headline(), fenced(subjectLine(r.Tested())), strings.TrimSpace(r.totals()+"\n\n"+r.reach()))}
-	failing := r.Failing()
-	for _, f := range failing[:min(len(failing), markdownFindings)] {
+	findings, sections := r.diagnosed(markdownFindings)
+	for _, f := range findings {
 		blocks = append(blocks, fenced(r.block(f, dir)))
 	}
-	for _, s := range append(moreFindings(failing, markdownFindings), r.sections()...) {
+	for _, s := range sections {
 		body := fenced(strings.Join(capped(s.Lines, markdownLines), "\n"))
 		if s.Status == "" {
 			blocks = append(blocks, folded(s.Title, len(s.Lines), body))

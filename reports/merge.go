@@ -143,6 +143,7 @@ func (r *Report) absorb(other *Report) {
 	r.Doubts = append(r.Doubts, other.Doubts...)
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
 	r.Findings = append(r.Findings, other.Findings...)
+	r.Warnings, r.Strict = append(r.Warnings, other.Warnings...), r.Strict || other.Strict
 	r.Scenarios = append(r.Scenarios, other.Scenarios...)
 	r.Traces = append(r.Traces, other.Traces...)
 	r.Coverage.Planned = append(r.Coverage.Planned, other.Coverage.Planned...)
@@ -153,7 +154,7 @@ func (r *Report) absorb(other *Report) {
 		r.Gate = new(Gate)
 	}
 	for _, f := range other.Gate.Fixed {
-		if !slices.ContainsFunc(r.Gate.Fixed, func(had Finding) bool { return had.Fingerprint == f.Fingerprint }) {
+		if !slices.ContainsFunc(r.Gate.Fixed, func(had Finding) bool { return had.SameCause(f.Finding) }) {
 			r.Gate.Fixed = append(r.Gate.Fixed, f)
 		}
 	}

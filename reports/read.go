@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,6 +89,18 @@ func locate(path string, data []byte, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
+func validateFindings(key string, findings []Finding) error {
+	for i, f := range findings {
+		if slices.ContainsFunc(f.Members(), func(m Finding) bool { return m.Fingerprint == "" || m.Class == "" }) {
+			return fmt.Errorf("%s[%d]: a finding needs a class and a fingerprint", key, i)
+		}
+		if f.Feature != "" && !filepath.IsLocal(f.Feature) {
+			return fmt.Errorf("%s[%d].feature: %q is outside the output folder", key, i, f.Feature)
+		}
+	}
+	return nil
+}
+
 func (r *Report) validate() error {
 	if !slices.Contains([]verdict.Status{verdict.Pass, verdict.Fail, verdict.Inconclusive}, r.Status) {
 		return fmt.Errorf("status: %q is not pass, fail or inconclusive", r.Status)
@@ -95,13 +108,8 @@ func (r *Report) validate() error {
 	if s := r.Shard; s.Partial() && (s.Index < 1 || s.Index > s.Count) {
 		return fmt.Errorf("shard: there is no shard %d of %d", s.Index, s.Count)
 	}
-	for i, f := range r.Findings {
-		if f.Fingerprint == "" || f.Class == "" {
-			return fmt.Errorf("findings[%d]: a finding needs a class and a fingerprint", i)
-		}
-		if f.Feature != "" && !filepath.IsLocal(f.Feature) {
-			return fmt.Errorf("findings[%d].feature: %q is outside the output folder", i, f.Feature)
-		}
+	if err := cmp.Or(validateFindings("findings", r.Findings), validateFindings("warnings", r.Warnings)); err != nil {
+		return err
 	}
 	for i, name := range r.Traces {
 		if !filepath.IsLocal(name) {

@@ -39,6 +39,8 @@ type Report struct {
 	Shard   Shard          `json:"shard,omitzero"`
 	Bounds  trace.Bounds   `json:"bounds"`
 	Accept  []trace.Accept `json:"accept,omitempty"`
+	// Strict means that warnings fail the run too.
+	Strict bool `json:"strict,omitzero"`
 	// RerunFlags are the arguments, unquoted, that a finding's feature needs to run as it did here.
 	RerunFlags []string `json:"rerunFlags,omitempty"`
 
@@ -51,8 +53,10 @@ type Report struct {
 	// Unchecked names the checks that could not be made.
 	Unchecked []string `json:"unchecked,omitempty"`
 
-	// Findings may hold duplicates until the report is concluded; then those that fail come first.
+	// Findings may hold duplicates and warnings until the report is concluded; then those that fail come first.
 	Findings []Finding `json:"findings"`
+	// Warnings holds those that nothing has silenced. A silenced one is a known finding.
+	Warnings []Finding `json:"warnings,omitempty"`
 	Coverage Coverage  `json:"coverage"`
 	// Gate is the comparison with a baseline, if there was one.
 	Gate  *Gate   `json:"gate,omitzero"`
@@ -89,11 +93,26 @@ type Finding struct {
 	Feature string `json:"feature,omitzero"`
 }
 
+// Members returns the finding on each of its objects.
+func (f Finding) Members() (members []Finding) {
+	for _, member := range verdict.Ungroup([]verdict.Finding{f.Finding}) {
+		f.Finding = member
+		members = append(members, f)
+	}
+	return members
+}
+
+// Covers reports whether the finding, on any of its objects, has the cause of another or accounts for it.
+func (f Finding) Covers(other verdict.Finding) bool {
+	return f.Explains(other) || slices.ContainsFunc(f.Others, func(member verdict.Finding) bool { return member.Explains(other) })
+}
+
 // Coverage says which transitions, written as in "a+b>b+c", were judged.
 type Coverage struct {
 	// Transitions is the length of Checked.
 	Transitions int `json:"transitions"`
-	// Planned is an input: what exploration set out to check. Unchecked is what it did not reach.
+	// Planned is an input: what exploration set out to check. Unchecked is what it did not reach, and
+	// what was tried only behind a known finding.
 	Planned   []string `json:"planned,omitempty"`
 	Checked   []string `json:"checked,omitempty"`
 	Unchecked []string `json:"unchecked,omitempty"`
@@ -143,20 +162,28 @@ type Flaky struct {
 	Attempts []verdict.Status `json:"attempts"`
 }
 
-// Fingerprints returns the sorted fingerprints of all findings, known ones included. It returns
-// none for a nil report.
+// All returns the findings, and then the warnings.
+func (r *Report) All() []Finding { return slices.Concat(r.Findings, r.Warnings) }
+
+// Fingerprints returns the sorted fingerprints of all findings and warnings, known ones included. It
+// returns none for a nil report.
 func (r *Report) Fingerprints() []string {
 	if r == nil {
 		return nil
 	}
 	var fingerprints []string
-	for _, f := range r.Findings {
-		fingerprints = append(fingerprints, f.Fingerprint)
+	for _, f := range r.All() {
+		fingerprints = append(fingerprints, f.Fingerprints()...)
 	}
 	return lists.SortedSet(fingerprints)
 }
 
-// Failing returns the findings that fail the run.
+// Failing returns the findings and warnings that fail the run.
 func (r *Report) Failing() []Finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.Fails() })
+	return slices.DeleteFunc(r.All(), func(f Finding) bool { return !f.Fails() })
+}
+
+// mentioned returns the warnings that do not fail the run.
+func (r *Report) mentioned() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(f Finding) bool { return f.Fails() })
 }

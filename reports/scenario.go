@@ -16,13 +16,21 @@ type Scenario struct {
 
 // Transitions returns those that the scenario checked.
 func (s *Scenario) Transitions() []string {
-	var checked []string
+	return s.transitions(func(step verdict.Step) bool { return step.Unchecked == "" })
+}
+
+// MaskedTransitions returns those that the scenario made behind a known finding, and could not check.
+func (s *Scenario) MaskedTransitions() []string {
+	return s.transitions(func(step verdict.Step) bool { return step.Unchecked != "" })
+}
+
+func (s *Scenario) transitions(include func(verdict.Step) bool) (transitions []string) {
 	for _, step := range s.Steps {
-		if step.Transition != "" {
-			checked = append(checked, step.Transition)
+		if step.Transition != "" && include(step) {
+			transitions = append(transitions, step.Transition)
 		}
 	}
-	return checked
+	return transitions
 }
 
 func (s *Scenario) reason() string {

@@ -36,6 +36,22 @@ func moreFindings(failing []Finding, shown int) []section {
 	return []section{{"More findings", each(failing[shown:], func(f Finding) string { return title(f.Finding) }), verdict.Fail}}
 }
 
+// moreWarnings does the same for the warnings that do not fail the run.
+func moreWarnings(warnings []Finding, shown int) []section {
+	if len(warnings) <= shown {
+		return nil
+	}
+	return []section{{"More warnings", each(warnings[shown:], func(f Finding) string { return title(f.Finding) }), ""}}
+}
+
+// diagnosed returns the failing findings and the warnings to show in full, at most limit of each, and
+// the sections that follow them.
+func (r *Report) diagnosed(limit int) ([]Finding, []section) {
+	failing, warnings := r.Failing(), r.mentioned()
+	return slices.Concat(failing[:min(len(failing), limit)], warnings[:min(len(warnings), limit)]),
+		slices.Concat(moreFindings(failing, limit), moreWarnings(warnings, limit), r.sections())
+}
+
 // sections returns all that there is to say besides the failing findings, gravest first.
 func (r *Report) sections() []section {
 	gate := cmp.Or(r.Gate, new(Gate))
@@ -95,7 +111,7 @@ func (f Flaky) line() string {
 }
 
 func acceptLine(a trace.Accept) string {
-	line := strings.TrimSpace(fmt.Sprintf("%s  %s  %s", a.Class, a.Object, a.Field)) + "  (" + a.Reason
+	line := strings.TrimSpace(fmt.Sprintf("%s  %s  %s", a.Class, a.Object, strings.TrimSpace(a.Field+"  "+a.Error))) + "  (" + a.Reason
 	if !a.Expires.IsZero() {
 		line += "; last day " + a.Expires.Format(time.DateOnly)
 	}
@@ -148,10 +164,13 @@ func (r *Report) headline() string {
 
 // totals counts the findings and scenarios in one line.
 func (r *Report) totals() string {
-	failing := len(r.Failing())
+	failing := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.Fails() }))
 	findings := words.Count(failing, "finding")
 	if r.Gate != nil {
 		findings = words.Count(failing, "new finding")
+	}
+	if len(r.Warnings) > 0 {
+		findings += ", " + words.Count(len(r.Warnings), "warning")
 	}
 	if known := len(r.Findings) - failing; known > 0 {
 		findings += fmt.Sprintf(", %d known", known)

@@ -13,6 +13,7 @@ import (
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/internal/tty"
 	"github.com/settle-harness/settle/internal/words"
+	"github.com/settle-harness/settle/reports/internal/timeline"
 )
 
 // What the terminal shows of long lists. The files hold all.
@@ -50,7 +51,7 @@ func (t *Terminal) Step(scenario string, s verdict.Step) {
 	if t.size == nil {
 		return
 	}
-	line := "...   " + s.Text
+	line := "...   " + timeline.StepTitle(&s.Step)
 	if s.Took > 0 {
 		line += " (" + words.Brief(s.Took) + ")"
 	}
@@ -77,6 +78,8 @@ func (t *Terminal) Scenario(s verdict.Scenario) {
 			return string(f.Class)
 		case f.Known.Source == verdict.Repeated:
 			return string(f.Class) + " again"
+		case f.Warns():
+			return "warning: " + string(f.Class)
 		}
 		return "known " + string(f.Class)
 	})
@@ -96,12 +99,16 @@ func (t *Terminal) Note(text string) {
 func (t *Terminal) Summary(r *Report, outDir string) {
 	t.Subject(r.Tested())
 	var blocks []string
-	failing := r.Failing()
-	for _, f := range failing[:min(len(failing), terminalFindings)] {
+	findings, sections := r.diagnosed(terminalFindings)
+	for _, f := range findings {
+		colour := colours[verdict.Inconclusive]
+		if f.Fails() {
+			colour = colours[verdict.Fail]
+		}
 		head, rest, _ := strings.Cut(r.block(f, outDir), "\n")
-		blocks = append(blocks, t.paint(colours[verdict.Fail], head)+"\n"+rest)
+		blocks = append(blocks, t.paint(colour, head)+"\n"+rest)
 	}
-	for _, s := range append(moreFindings(failing, terminalFindings), r.sections()...) {
+	for _, s := range sections {
 		limit := terminalLines
 		if s.Status != "" {
 			limit *= 5

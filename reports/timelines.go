@@ -41,11 +41,20 @@ type timelines struct {
 	report *Report
 	Packed []packedTimeline
 	Notes  []string
-	// ofScenario and ofFinding hold IDs by index in the report; they are empty where there is none.
-	ofScenario, ofFinding []string
+	// findings holds the report's, warnings included.
+	findings []Finding
+	// ofScenario and ofFinding hold the timelines by index; they are empty where there is none.
+	ofScenario []string
+	ofFinding  []findingPlace
 	// room holds the bytes left, by whether a scenario is notable.
 	room    map[bool]int
 	skipped int
+}
+
+// findingPlace is the ID of the timeline that shows a finding, and its start in the trace.
+type findingPlace struct {
+	timeline string
+	start    time.Duration
 }
 
 // drawing is a timeline whose scenario is still being read.
@@ -57,8 +66,9 @@ type drawing struct {
 }
 
 func readTimelines(r *Report, dir string) *timelines {
+	findings := r.All()
 	t := &timelines{
-		report: r, ofScenario: make([]string, len(r.Scenarios)), ofFinding: make([]string, len(r.Findings)),
+		report: r, findings: findings, ofScenario: make([]string, len(r.Scenarios)), ofFinding: make([]findingPlace, len(findings)),
 		room: map[bool]int{true: notableTimelineBytes, false: otherTimelineBytes},
 	}
 	for _, name := range lists.Unique(r.Traces) {
@@ -134,12 +144,14 @@ func (t *timelines) begin(file, name string, index int, at time.Duration, conten
 		}
 	}
 	var shown []int
-	for i, f := range t.report.Findings {
+	for i, f := range t.findings {
 		here := sameName(f.Scenario, name) && cmp.Or(f.Trace, file) == file
 		// Of several scenarios with one name, prefer the one that holds the finding.
-		if _, held := flagged[f.Object]; here && (t.ofFinding[i] == "" || held && s.Status == verdict.Fail) {
+		if _, held := flagged[f.Object]; here && (t.ofFinding[i].timeline == "" || held && s.Status == verdict.Fail) {
 			shown, d.notable = append(shown, i), true
-			flagged[f.Object] = f.Class
+			for _, member := range f.Members() {
+				flagged[member.Object] = f.Class
+			}
 		}
 	}
 	if index < 0 && len(shown) == 0 {
@@ -153,7 +165,7 @@ func (t *timelines) begin(file, name string, index int, at time.Duration, conten
 		t.ofScenario[index] = d.packed.ID
 	}
 	for _, i := range shown {
-		t.ofFinding[i] = d.packed.ID
+		t.ofFinding[i] = findingPlace{d.packed.ID, at}
 	}
 	d.Builder = timeline.NewBuilder(at, contents, flagged, pageText)
 	return d

@@ -118,7 +118,7 @@ func explain(err error, h *harness.Harness) error {
 	text := err.Error()
 	if found, ok := errors.AsType[*harness.FindingsError](err); ok {
 		text = ""
-		for _, f := range record.Clean(h.Run().Secrets, found.Findings) {
+		for _, f := range verdict.Group(record.Clean(h.Run().Secrets, found.Findings)) {
 			text += "\n" + reports.FormatFinding(f)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
-	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/reports"
 	"github.com/settle-harness/settle/scenarios"
 )
@@ -21,7 +20,7 @@ const MaxSetbacks = 4
 //
 // It ends, whatever the operator does. A round of tours either takes a transition off the list or is
 // a setback, so there are at most MaxSetbacks+1 rounds for each transition. Each step has a deadline, and
-// shrinking tries no route twice.
+// shrinking takes no more steps than the search did.
 func Explore(ctx context.Context, o Options, plan Plan, report *reports.Report) (Reproductions, error) {
 	r := newRunner(o, report)
 	r.masking = true
@@ -51,7 +50,7 @@ func Explore(ctx context.Context, o Options, plan Plan, report *reports.Report) 
 }
 
 func checksTransition(s reports.Scenario) bool {
-	return slices.ContainsFunc(s.Steps, func(step verdict.Step) bool { return step.Transition != "" })
+	return len(s.Transitions()) > 0
 }
 
 // explorer decides what to run next.

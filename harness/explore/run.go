@@ -8,12 +8,23 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/lists"
 	"github.com/settle-harness/settle/reports"
 	"github.com/settle-harness/settle/scenarios"
 )
 
-// Reproductions holds, by fingerprint, the cases that show a finding again.
+// Reproductions holds, by [verdict.Finding.Key], the cases that show a finding again.
 type Reproductions map[string][]Case
+
+// sighting returns the key of the first among the findings that has the cause of f, and cases to show it.
+func (r Reproductions) sighting(f verdict.Finding, findings []reports.Finding) (key string) {
+	for _, other := range findings {
+		if other.SameCause(f) && len(r[other.Key()]) > 0 {
+			return other.Key()
+		}
+	}
+	return ""
+}
 
 // Run runs written scenarios, and adds what they show to the report, which is not concluded. An error
 // says why the run stopped early; the report then has whatever it got to.
@@ -81,8 +92,8 @@ func (r *runner) runAll(ctx context.Context, cases []Case) []reports.Scenario {
 		r.report.Scenarios, r.routes[result.Name] = append(r.report.Scenarios, result), cases[i].Route
 		for _, f := range result.Findings {
 			r.report.Findings = append(r.report.Findings, reports.Finding{Finding: f, Scenario: result.Name, Trace: result.Trace})
-			if r.reproductions[f.Fingerprint] == nil && f.Known.Source != verdict.Repeated {
-				r.reproductions[f.Fingerprint] = []Case{cases[i].ran(result.Lines)}
+			if r.reproductions[f.Key()] == nil && f.Known.Source != verdict.Repeated {
+				r.reproductions[f.Key()] = []Case{cases[i].ran(result.Lines)}
 			}
 		}
 	}
@@ -107,8 +118,8 @@ func (r *runner) test(ctx context.Context, e Executor, c Case) reports.Scenario 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, f := range result.Failing() {
-		if r.masking && !slices.Contains(r.masked, f.Fingerprint) {
-			r.masked = append(r.masked, f.Fingerprint)
+		if r.masking {
+			r.masked = lists.Unique(append(r.masked, f.Fingerprints()...))
 		}
 	}
 	return reports.Scenario{Scenario: result, Trace: e.Trace()}
@@ -144,8 +155,8 @@ func (r *runner) finish(ctx context.Context, differences []verdict.Difference) (
 			f.Trace = r.report.Scenarios[i].Trace
 		}
 		r.report.Findings = append(r.report.Findings, f)
-		if r.reproductions[d.Fingerprint] == nil {
-			r.reproductions[d.Fingerprint] = twoRoutes(d.Finding)
+		if r.reproductions[d.Key()] == nil {
+			r.reproductions[d.Key()] = twoRoutes(d.Finding)
 		}
 	}
 	if ctx.Err() != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/settle-harness/settle/harness/verdict"
@@ -23,10 +24,9 @@ func (r Reproductions) Save(report *reports.Report, outDir string, portable func
 	for _, f := range report.Findings {
 		all = append(all, f.Finding)
 	}
-	saved := map[string]string{}
-	for _, f := range verdict.Distinct(all) {
+	for _, f := range verdict.Group(verdict.Distinct(all)) {
 		var cases []Case
-		for _, c := range r[f.Fingerprint] {
+		for _, c := range r[r.sighting(f, report.Findings)] {
 			cases = append(cases, portable(c, dir))
 		}
 		if len(cases) == 0 {
@@ -37,10 +37,11 @@ func (r Reproductions) Save(report *reports.Report, outDir string, portable func
 		if err != nil {
 			return err
 		}
-		saved[f.Fingerprint] = findingsFolder + "/" + name
-	}
-	for i, f := range report.Findings {
-		report.Findings[i].Feature = saved[f.Fingerprint]
+		for i, sighting := range report.Findings {
+			if f.SameCause(sighting.Finding) || slices.ContainsFunc(f.Others, sighting.SameCause) {
+				report.Findings[i].Feature = findingsFolder + "/" + name
+			}
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
+	"github.com/settle-harness/settle/internal/lists"
 	"github.com/settle-harness/settle/scenarios"
 )
 
@@ -16,7 +17,32 @@ import (
 // since who wins a race may differ from run to run and a saved route should fail every time.
 const raceTrials = 3
 
-var errStopped = errors.New("the run has stopped")
+// Shrinking is paid for in steps, so that it tries the same routes on any machine.
+const (
+	// deadlineSteps is the price of a step that waits out its deadline.
+	deadlineSteps = 50
+	// fairSteps is what one finding may spend although others are waiting. It pays for the likeliest routes.
+	fairSteps = 24
+)
+
+var (
+	errStopped = errors.New("the run has stopped")
+	errSpent   = errors.New("shrinking has taken as many steps as the search")
+)
+
+// cost counts the steps of a scenario, with its start.
+func cost(s verdict.Scenario) int {
+	steps := 1
+	for _, line := range s.Lines {
+		if line.Ran {
+			steps++
+		}
+	}
+	if slices.ContainsFunc(s.Failing(), func(f verdict.Finding) bool { return f.Class.Info().NeedsDeadline }) {
+		steps += deadlineSteps
+	}
+	return steps
+}
 
 // shrinker tries shorter routes. Findings that show together share their trials.
 type shrinker struct {
@@ -25,10 +51,16 @@ type shrinker struct {
 	model  *scenarios.Model
 	trials map[string][]verdict.Scenario
 	count  int
+	// left is the steps that may still be taken, and reserved those among them that later findings get.
+	left, reserved int
 }
 
 func newShrinker(r *runner, model *scenarios.Model) *shrinker {
-	return &shrinker{runner: r, model: model, trials: map[string][]verdict.Scenario{}}
+	s := &shrinker{runner: r, model: model, trials: map[string][]verdict.Scenario{}}
+	for _, searched := range r.report.Scenarios {
+		s.left += cost(searched.Scenario)
+	}
+	return s
 }
 
 // shrinkAll gives each failing finding, and each of the differences, a shortest route.
@@ -40,20 +72,32 @@ func (s *shrinker) shrinkAll(ctx context.Context, differences []verdict.Differen
 	for _, d := range differences {
 		all = append(all, d.Finding)
 	}
-	for _, f := range verdict.Distinct(all) {
-		if !f.Fails() || !s.pool.going(ctx) {
-			continue
+	failing := slices.DeleteFunc(verdict.Group(verdict.Distinct(all)), func(f verdict.Finding) bool { return !f.Fails() })
+	for i, f := range failing {
+		share := max(s.left/(len(failing)-i), fairSteps)
+		if f.Class.Info().NeedsDeadline {
+			share = max(share, fairSteps+deadlineSteps)
 		}
-		if s.OnShrink != nil {
-			s.OnShrink(f)
-		}
+		s.reserved = max(s.left-share, 0)
 		if f.Routes == nil {
 			s.shrinkFinding(ctx, f)
 			continue
 		}
-		i := slices.IndexFunc(differences, func(d verdict.Difference) bool { return d.Fingerprint == f.Fingerprint })
-		s.shrinkDifference(ctx, &differences[i])
+		first := slices.IndexFunc(differences, func(d verdict.Difference) bool { return d.SameCause(f) })
+		s.shrinkDifference(ctx, &differences[first])
 	}
+}
+
+// shrink tries routes that are shorter than the one to a finding, unless that has only one step. The
+// route so far stands once the run has stopped or the steps are spent.
+func (s *shrinker) shrink(ctx context.Context, f verdict.Finding, route scenarios.Route, fails func(scenarios.Route) (bool, error)) {
+	if len(route) <= 1 || !s.pool.going(ctx) {
+		return
+	}
+	if s.OnShrink != nil {
+		s.OnShrink(f)
+	}
+	_, _ = s.model.Shrink(route, fails)
 }
 
 // shortCase closes a route with the step that says that there is no finding of a class.
@@ -72,13 +116,20 @@ func (s *shrinker) trial(ctx context.Context, route scenarios.Route, class trace
 		if !s.pool.going(ctx) {
 			return verdict.Scenario{}, errStopped
 		}
+		worst := 1 + len(c.Steps())
+		if class.Info().NeedsDeadline {
+			worst += deadlineSteps
+		}
+		if worst > s.left-s.reserved {
+			return verdict.Scenario{}, errSpent
+		}
 		s.count++
 		c.Name, c.Purpose, c.Masked = fmt.Sprintf("trial %d: %s", s.count, route), trace.Trial, s.maskable()
 		result, err := s.pool.execute(ctx, s.pool.first(), c, nil)
 		if err != nil {
 			return result, err
 		}
-		s.trials[key] = append(s.trials[key], result)
+		s.trials[key], s.left = append(s.trials[key], result), s.left-cost(result)
 	}
 	return s.trials[key][nth], nil
 }
@@ -88,25 +139,30 @@ func (s *shrinker) trial(ctx context.Context, route scenarios.Route, class trace
 func (s *shrinker) maskable() (fingerprints []string) {
 	for _, f := range s.report.Findings {
 		if !f.Class.Info().NeedsDeadline {
-			fingerprints = append(fingerprints, f.Fingerprint)
+			fingerprints = append(fingerprints, f.Fingerprints()...)
 		}
 	}
-	return fingerprints
+	return lists.Unique(fingerprints)
 }
 
 func (s *shrinker) shrinkFinding(ctx context.Context, f verdict.Finding) {
-	shown := s.reproductions[f.Fingerprint]
-	if len(shown) == 0 {
+	key := s.reproductions.sighting(f, s.report.Findings)
+	if key == "" {
 		return
 	}
-	// An error means that the run has stopped, and the route so far stands.
-	_, _ = s.model.Shrink(shown[0].Route, func(candidate scenarios.Route) (bool, error) {
+	s.shrink(ctx, f, s.reproductions[key][0].Route, func(candidate scenarios.Route) (bool, error) {
 		result, err := s.trial(ctx, candidate, f.Class, 0)
-		fails := slices.ContainsFunc(result.Findings, func(found verdict.Finding) bool { return found.Fingerprint == f.Fingerprint })
-		if fails {
-			s.reproductions[f.Fingerprint] = []Case{shortCase(candidate, f.Class)}
+		if !slices.ContainsFunc(result.Findings, f.SameCause) {
+			return false, err
 		}
-		return fails, err
+		s.reproductions[key] = []Case{shortCase(candidate, f.Class)}
+		for i, earlier := range s.report.Findings {
+			uninterrupted := func(again verdict.Finding) bool { return again.SameCause(earlier.Finding) && !again.Interrupted }
+			if slices.ContainsFunc(result.Findings, uninterrupted) {
+				s.report.Findings[i].Interrupted = false
+			}
+		}
+		return true, err
 	})
 }
 
@@ -116,7 +172,7 @@ func (s *shrinker) shrinkDifference(ctx context.Context, d *verdict.Difference) 
 	if len(route) > 0 && route[0].Action == scenarios.StartAt {
 		length++
 	}
-	_, _ = s.model.Shrink(route[:min(length, len(route))], func(candidate scenarios.Route) (bool, error) {
+	s.shrink(ctx, d.Finding, route[:min(length, len(route))], func(candidate scenarios.Route) (bool, error) {
 		trials := 1
 		if slices.ContainsFunc(candidate, races) {
 			trials = raceTrials
@@ -129,13 +185,14 @@ func (s *shrinker) shrinkDifference(ctx context.Context, d *verdict.Difference) 
 			}
 			s.replay(ctx, false)
 			differences := s.pool.first().Differences(result.Name)
-			i := slices.IndexFunc(differences, func(other verdict.Difference) bool { return other.Fingerprint == d.Fingerprint })
+			i := slices.IndexFunc(differences, func(other verdict.Difference) bool { return other.SameCause(d.Finding) })
 			if i < 0 {
 				return false, nil
 			}
 			found = differences[i].Finding
 		}
-		d.Finding = found
+		found.At = d.At // The report shows the scenario, not the trial.
+		d.Finding = found.With(d.Finding)
 		return true, nil
 	})
 }

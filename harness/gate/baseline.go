@@ -10,13 +10,10 @@ import (
 	"github.com/settle-harness/settle/harness/verdict"
 )
 
-// explains reports whether a is the same cause as b, or accounts for it.
-func explains(a, b verdict.Finding) bool { return b.Among([]string{a.Fingerprint}) }
-
 // mask makes the baseline's findings known, and no others known through a baseline.
 func mask(r *reports.Report, baseline *reports.Report) {
 	had := baseline.Fingerprints()
-	apply := func(f *verdict.Finding) {
+	revise(r, func(f *verdict.Finding) {
 		switch {
 		case f.Known.Source == verdict.Accepted:
 		case f.Among(had):
@@ -24,7 +21,24 @@ func mask(r *reports.Report, baseline *reports.Report) {
 		case f.Known.Source == verdict.InBaseline:
 			f.Known = verdict.Known{}
 		}
-	}
+	})
+}
+
+// weighWarnings has the warnings fail if the run is strict, and only then.
+func weighWarnings(r *reports.Report) {
+	revise(r, func(f *verdict.Finding) {
+		switch {
+		case !f.Warns():
+		case !r.Strict:
+			f.Known = verdict.Known{Source: verdict.Warning}
+		case f.Known.Source == verdict.Warning:
+			f.Known = verdict.Known{}
+		}
+	})
+}
+
+// revise changes why findings are known, and the status of their scenarios to match.
+func revise(r *reports.Report, apply func(*verdict.Finding)) {
 	for i := range r.Findings {
 		apply(&r.Findings[i].Finding)
 	}
@@ -71,6 +85,8 @@ func compare(r *reports.Report, baseline *reports.Report) *reports.Gate {
 		}
 	}
 	expected = lists.SortedSet(expected)
+	// The baseline's run met its findings unmasked, so it may have judged what now lies behind them.
+	expected = lists.Without(expected, lists.Without(maskedTransitions(r), r.Coverage.Checked))
 
 	g := &reports.Gate{Lost: lists.Without(expected, r.Coverage.Checked)}
 	stillPlanned := len(lists.Without(g.Lost, r.Coverage.Planned)) < len(g.Lost)
@@ -94,8 +110,9 @@ func lookedFor(r *reports.Report, baseline *reports.Report, ends map[string]verd
 		}
 	}
 	var findings []reports.Finding
-	for _, old := range baseline.Findings {
-		if again, held := retried[old.Fingerprint]; again || !held && thorough {
+	for _, old := range members(baseline.All()) {
+		again, held := retried[old.Fingerprint]
+		if again || !held && thorough {
 			// Its files stay behind, in the baseline's folder.
 			findings = append(findings, reports.Finding{Finding: old.Finding, Scenario: old.Scenario})
 		}
@@ -104,7 +121,5 @@ func lookedFor(r *reports.Report, baseline *reports.Report, ends map[string]verd
 }
 
 func stillHas(r *reports.Report, old reports.Finding) bool {
-	return slices.ContainsFunc(r.Findings, func(f reports.Finding) bool {
-		return explains(f.Finding, old.Finding) || explains(old.Finding, f.Finding)
-	})
+	return slices.ContainsFunc(members(r.All()), func(f reports.Finding) bool { return f.Explains(old.Finding) || old.Explains(f.Finding) })
 }

@@ -23,10 +23,11 @@ import (
 // One shard of several may pass with no scenarios; the merged report cannot.
 func Conclude(r *reports.Report, baseline *reports.Report) {
 	r.FormatVersion = reports.FormatVersion
-	r.Unchecked = lists.Unique(r.Unchecked)
+	r.Findings, r.Warnings = members(r.All()), nil
 	if baseline != nil {
 		mask(r, baseline)
 	}
+	weighWarnings(r)
 	distinguish(r)
 	slices.SortStableFunc(r.Findings, func(a, b reports.Finding) int {
 		return cmp.Compare(a.Known.Source, b.Known.Source) // A failing finding has the empty source.
@@ -34,6 +35,7 @@ func Conclude(r *reports.Report, baseline *reports.Report) {
 	cover(r)
 	findFlakes(r)
 	reviewAccept(r)
+	arrange(r)
 	if baseline != nil {
 		r.Gate = compare(r, baseline)
 	}
@@ -47,7 +49,15 @@ func Conclude(r *reports.Report, baseline *reports.Report) {
 	r.Status = status(r)
 }
 
-// distinguish keeps one finding for each cause.
+// members returns the findings on each of their objects.
+func members(findings []reports.Finding) (all []reports.Finding) {
+	for _, f := range findings {
+		all = append(all, f.Members()...)
+	}
+	return all
+}
+
+// distinguish keeps one finding for each cause and object.
 func distinguish(r *reports.Report) {
 	all := slices.Clone(r.Findings)
 	for _, s := range r.Scenarios {
@@ -56,22 +66,23 @@ func distinguish(r *reports.Report) {
 		}
 	}
 	bare := make([]verdict.Finding, len(all))
-	copies := map[string][]reports.Finding{}
+	sightings := map[string][]reports.Finding{}
 	for i, f := range all {
 		bare[i] = f.Finding
 		if f.Known.Source == verdict.Repeated {
 			bare[i].Known = verdict.Known{} // It fails the run even if its original is not here.
 		}
-		copies[f.Fingerprint] = append(copies[f.Fingerprint], f)
+		sightings[f.Fingerprint] = append(sightings[f.Fingerprint], f)
 	}
 	r.Findings = []reports.Finding{}
 	for _, chosen := range verdict.Distinct(bare) {
-		same := copies[chosen.Fingerprint]
+		same := slices.DeleteFunc(slices.Clone(sightings[chosen.Fingerprint]), func(f reports.Finding) bool { return !f.SameCause(chosen) })
 		i := slices.IndexFunc(same, func(f reports.Finding) bool { return f.Known == chosen.Known })
 		if i < 0 {
-			i = slices.IndexFunc(same, func(f reports.Finding) bool { return f.Known.Source == verdict.Repeated })
+			i = max(0, slices.IndexFunc(same, func(f reports.Finding) bool { return f.Known.Source == verdict.Repeated }))
 		}
 		f := same[i]
+		f.Finding = f.With(chosen)
 		f.Known = chosen.Known
 		for _, other := range same {
 			f.Feature = cmp.Or(f.Feature, other.Feature)
@@ -80,20 +91,52 @@ func distinguish(r *reports.Report) {
 	}
 }
 
+// arrange makes one finding of each cause across its objects, and sets the warnings apart.
+func arrange(r *reports.Report) {
+	var bare []verdict.Finding
+	byKey := map[string]reports.Finding{}
+	for _, f := range r.Findings {
+		bare, byKey[f.Key()] = append(bare, f.Finding), f
+	}
+	r.Findings = []reports.Finding{}
+	for _, group := range verdict.Group(bare) {
+		f := byKey[group.Key()]
+		f.Finding = group
+		for _, other := range group.Others {
+			f.Feature = cmp.Or(f.Feature, byKey[other.Key()].Feature)
+		}
+		if f.Warns() {
+			r.Warnings = append(r.Warnings, f)
+		} else {
+			r.Findings = append(r.Findings, f)
+		}
+	}
+}
+
 func cover(r *reports.Report) {
 	c := reports.Coverage{Planned: lists.SortedSet(r.Coverage.Planned)}
 	for _, s := range r.Scenarios {
 		c.Checked = append(c.Checked, s.Transitions()...)
 		for _, step := range s.Steps {
-			if step.Kind == trace.Probe && step.Status != verdict.Inconclusive {
+			switch {
+			case step.Unchecked != "":
+				r.Unchecked = append(r.Unchecked, step.Unchecked)
+			case step.Kind == trace.Probe && step.Status != verdict.Inconclusive:
 				c.Probes++
 			}
 		}
 	}
 	c.Checked = lists.SortedSet(c.Checked)
 	c.Transitions = len(c.Checked)
-	c.Unchecked = lists.Without(c.Planned, c.Checked)
-	r.Coverage = c
+	c.Unchecked = lists.Without(lists.SortedSet(slices.Concat(c.Planned, maskedTransitions(r))), c.Checked)
+	r.Coverage, r.Unchecked = c, lists.Unique(r.Unchecked)
+}
+
+func maskedTransitions(r *reports.Report) (transitions []string) {
+	for _, s := range r.Scenarios {
+		transitions = append(transitions, s.MaskedTransitions()...)
+	}
+	return transitions
 }
 
 // isWhole is false for a shard and for a broken run: what they did not meet may well exist.

@@ -38,6 +38,8 @@ type Options struct {
 	MaxChanges int
 	// Accept masks findings that are known.
 	Accept []trace.Accept
+	// Strict has warnings fail a matcher too.
+	Strict bool
 	// Scope limits what is recorded. By default that is every kind, those of later CRDs included.
 	Scope record.Scope
 	// FullCluster says that Kubernetes' own controllers run, as on kind, so that a wait also covers
@@ -98,7 +100,7 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	var err error
 	r.observer, err = observe.Start(ctx, config, observe.Options{
 		Scope: options.Scope, Trace: options.Trace,
-		Header: trace.Header{Bounds: options.bounds(), Accept: options.Accept},
+		Header: trace.Header{Bounds: options.bounds(), Accept: options.Accept, Strict: options.Strict},
 		Amend: func(e *trace.Event) {
 			if e.Request != nil || e.Change != nil && !e.Change.Object.IsLease() {
 				r.events.Add(1)

@@ -102,7 +102,7 @@ func inconclusive(why string, findings []verdict.Finding) error {
 
 // diagnosis returns each finding as a paragraph to follow a sentence.
 func diagnosis(findings []verdict.Finding) (text string) {
-	for _, f := range findings {
+	for _, f := range verdict.Group(findings) {
 		text += "\n\n" + reports.FormatFinding(f)
 	}
 	return text

@@ -114,6 +114,7 @@ type acceptSpec struct {
 	Class   string    `json:"class" jsonschema:"required" doc:"The class of the finding."`
 	Object  string    `json:"object" jsonschema:"required" doc:"The object as reports name it; * matches any text."`
 	Field   string    `json:"field" doc:"Limits the entry to a field and all below it; * matches any text."`
+	Error   string    `json:"error" doc:"Limits the entry to findings whose error holds this text; * matches any text."`
 	Reason  string    `json:"reason" jsonschema:"required" doc:"Why the finding is acceptable."`
 	Expires time.Time `json:"expires" doc:"The last day on which the entry holds, as YYYY-MM-DD."`
 }

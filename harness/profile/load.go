@@ -173,7 +173,7 @@ func (r resolver) accept(specs []acceptSpec) []trace.Accept {
 			r.failf(field("accept").item(i).child("class"), "unknown class %.80q; %s", spec.Class, suggest(spec.Class, classes))
 		}
 		entries = append(entries, trace.Accept{
-			Class: trace.Class(spec.Class), Object: spec.Object, Field: spec.Field, Reason: spec.Reason, Expires: spec.Expires,
+			Class: trace.Class(spec.Class), Object: spec.Object, Field: spec.Field, Error: spec.Error, Reason: spec.Reason, Expires: spec.Expires,
 		})
 	}
 	return entries

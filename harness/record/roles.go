@@ -32,7 +32,7 @@ var roles = byDeclaration(map[role]string{
 		trace.Request.Verb trace.Request.Subresource trace.Request.Manager trace.Request.Reason trace.Cause.Type
 		trace.Waiting.Component trace.Controller.Name trace.Read.Version trace.Process.Name trace.Log.Source trace.Gap.Resource
 		verdict.Status verdict.Source verdict.CRD verdict.Step.Transition
-		verdict.Finding.Fingerprint verdict.Finding.Fix verdict.Finding.Writers verdict.Finding.Controllers
+		verdict.Finding.Fingerprint verdict.Finding.Traits verdict.Finding.Fix verdict.Finding.Writers verdict.Finding.Controllers
 		reports.Shard reports.Coverage reports.Flaky.File
 		reports.Report.Version reports.Report.Command reports.Report.Backend reports.Report.Profile reports.Report.Traces
 		reports.Finding.Trace reports.Finding.Feature reports.Scenario.Trace`,

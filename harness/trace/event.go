@@ -57,6 +57,8 @@ type Header struct {
 	Accept     []Accept   `json:"accept,omitempty"`
 	// Baseline holds the fingerprints of the base branch's findings.
 	Baseline []string `json:"baseline,omitempty"`
+	// Strict means that warnings fail too.
+	Strict bool `json:"strict,omitzero"`
 	// Shared means that others use the cluster too, so only objects that the operator or settle
 	// wrote to are judged.
 	Shared bool `json:"shared,omitzero"`

@@ -16,6 +16,8 @@ type Expectation struct {
 	MaxChanges *int `json:"maxChanges,omitzero"`
 	// Planted requires that the scenario has planted a user's object.
 	Planted bool `json:"planted,omitzero"`
+	// None requires that no known finding has kept findings of these classes from showing.
+	None []Class `json:"none,omitempty"`
 	// Exists requires that Object exists, or that it does not.
 	Exists *bool `json:"exists,omitzero"`
 	// Fields requires that Object exists, and that its fields are as stated.

@@ -25,7 +25,9 @@ type Accept struct {
 	// Object is a pattern on [Ref.String], in which * matches any text.
 	Object string `json:"object"`
 	// Field, a pattern too, limits the entry to a path and everything below it.
-	Field  string `json:"field,omitzero"`
+	Field string `json:"field,omitzero"`
+	// Error, a pattern too, limits the entry to findings whose cause holds that text.
+	Error  string `json:"error,omitzero"`
 	Reason string `json:"reason"`
 	// Expires is the last day on which the entry holds; zero means never.
 	Expires time.Time `json:"expires,omitzero"`

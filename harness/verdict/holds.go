@@ -53,7 +53,7 @@ func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
 // maskable reports whether a hold is a known finding that has had its time to clear by itself.
 func (j *Judge) maskable(h detect.Hold) bool {
 	f, isNew := j.scenario.resolve(h.Finding)
-	return !f.Fails() && (!isNew || j.view.Now-h.Since >= j.view.Thresholds.MaskAfter)
+	return f.excused() && (!isNew || j.view.Now-h.Since >= j.view.Thresholds.MaskAfter)
 }
 
 // reportRipe turns the ripe holds of the top rank into findings.

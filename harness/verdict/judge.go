@@ -90,6 +90,9 @@ func (j *Judge) dispatch(e *trace.Event) {
 		report := d.Observe(j.view, &j.event)
 		j.take(&report)
 	}
+	if e.Expectation != nil {
+		j.take(new(j.scenario.behind.judge(e.Expectation.None)))
+	}
 	if e.Sample != nil && !j.step.progress.Done {
 		j.check(e.Sample)
 	}
@@ -125,22 +128,26 @@ func (j *Judge) report(found detect.Finding) {
 	}
 	switch {
 	case j.step == nil:
-	case !f.Fails():
-		j.excuse(found)
+	case f.excused():
+		j.excuse(found, f.essentialFields())
 	case isNew:
 		j.step.fail(j.view.Now)
 	}
 }
 
-// excuse lets the step and the scenario go on past a known finding.
-func (j *Judge) excuse(f detect.Finding) {
+// excuse lets the step and the scenario go on past a known finding, which is about the given fields.
+func (j *Judge) excuse(f detect.Finding, fields []FieldValues) {
+	if len(fields) == 0 {
+		fields = f.Fields
+	}
+	j.scenario.behind.excused(f)
 	ignored := &j.view.Scenario.Ignored
 	if f.Family != nil {
 		ignored.Families = ignored.Families.With(*f.Family)
 	}
 	if f.IfKnown.Loop {
-		paths := make([]trace.Path, len(f.Fields))
-		for i, field := range f.Fields {
+		paths := make([]trace.Path, len(fields))
+		for i, field := range fields {
 			paths[i] = field.Path
 		}
 		ignored.AddLoop(f.Object, paths...)

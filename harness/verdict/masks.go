@@ -13,23 +13,24 @@ import (
 type masks struct {
 	accept   []acceptance
 	baseline []string
+	strict   bool
 }
 
 type acceptance struct {
 	trace.Accept
 
-	object, field *regexp.Regexp
+	object, field, cause *regexp.Regexp
 }
 
 func newAcceptance(a trace.Accept) acceptance {
-	pattern := func(text, tail string) *regexp.Regexp {
-		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")), `\*`, ".*") + tail)
+	pattern := func(head, text, tail string) *regexp.Regexp {
+		return regexp.MustCompile("(?s)" + head + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")), `\*`, ".*") + tail)
 	}
-	return acceptance{Accept: a, object: pattern(a.Object, "$"), field: pattern(a.Field, `($|[.\[ ])`)}
+	return acceptance{Accept: a, object: pattern("^", a.Object, "$"), field: pattern("^", a.Field, `($|[.\[ ])`), cause: pattern("", a.Error, "")}
 }
 
 func newMasks(header *trace.Header) masks {
-	m := masks{baseline: header.Baseline}
+	m := masks{baseline: header.Baseline, strict: header.Strict}
 	for _, a := range header.Accept {
 		if !Expired(a, header.Started) {
 			m.accept = append(m.accept, newAcceptance(a))
@@ -39,15 +40,20 @@ func newMasks(header *trace.Header) masks {
 }
 
 func (a acceptance) names(f Finding) bool {
-	return (a.Class == f.Class || slices.Contains(f.Class.Info().ExplainedBy, a.Class)) && a.object.MatchString(f.Object.String())
+	ofClass := a.Class == f.Class || slices.Contains(f.Class.Info().ExplainedBy, a.Class)
+	ofCause := a.Error == "" || f.Cause != "" && a.cause.MatchString(f.Cause)
+	return ofClass && a.object.MatchString(f.Object.String()) && ofCause
 }
 
 func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(string(field.Path)) }
 
 // known says why f is masked. Entries that name a field mask it only if together they cover all
-// of its fields.
+// the fields that it is about.
 func (m masks) known(f Finding, repeated []string) Known {
-	left := slices.Clone(f.Fields)
+	left := f.essentialFields()
+	if len(left) == 0 {
+		left = slices.Clone(f.Fields)
+	}
 	for _, a := range m.accept {
 		if !a.names(f) {
 			continue
@@ -61,6 +67,8 @@ func (m masks) known(f Finding, repeated []string) Known {
 	switch {
 	case f.Among(m.baseline):
 		return Known{Source: InBaseline}
+	case f.Warning && !m.strict:
+		return Known{Source: Warning}
 	case f.Among(repeated):
 		return Known{Source: Repeated}
 	}

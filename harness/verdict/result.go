@@ -40,8 +40,11 @@ type Step struct {
 
 	Status Status `json:"status"`
 	// Transition is "a+b>b+c" if the step went from one settled state to another and was judged.
-	Transition string        `json:"transition,omitzero"`
-	At         time.Duration `json:"at"`
+	Transition string `json:"transition,omitzero"`
+	// Unchecked says which checks a known finding kept from being made. The step then counts as tried,
+	// and not as checked.
+	Unchecked string        `json:"unchecked,omitzero"`
+	At        time.Duration `json:"at"`
 	// Took is the time to come to rest, without any waiting to be sure of it; Bound is its limit.
 	Took  time.Duration `json:"took"`
 	Bound time.Duration `json:"bound"`

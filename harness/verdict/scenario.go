@@ -16,7 +16,7 @@ type openScenario struct {
 
 	masks masks
 	route detect.Route
-	// index holds the positions in Findings of each fingerprint: one masked, and one not, at most.
+	// index holds the positions in Findings of each fingerprint.
 	index map[string][]int
 	// families holds those of the findings, masked or not.
 	families world.Families
@@ -24,6 +24,9 @@ type openScenario struct {
 	warnings map[trace.Ref]string
 	// from is the intent of the last step if that settled in a state of components alone, or nil.
 	from *trace.Intent
+	// interrupted means that some action did not wait.
+	interrupted bool
+	behind      behind
 }
 
 func newOpenScenario(e *trace.Event, m masks) *openScenario {
@@ -37,6 +40,8 @@ func (s *openScenario) observe(v *detect.View, e *detect.Event) {
 	switch {
 	case e.Step != nil:
 		s.route.Add(e.Step)
+	case e.Sample != nil:
+		s.behind.waiting = e.Sample.Waiting
 	case e.Gap != nil:
 		s.inconclusive("changes of " + e.Gap.Resource + " may have been missed: " + e.Gap.Reason)
 	case e.Log != nil && e.Log.Object.Kind != "":
@@ -52,11 +57,11 @@ func (s *openScenario) inconclusive(why string) { s.Doubt = cmp.Or(s.Doubt, why)
 func (s *openScenario) resolve(found detect.Finding) (f Finding, isNew bool) {
 	f = complete(found)
 	f.Known = s.masks.known(f, s.Masked)
-	if found.Warning && f.Fails() {
-		f.Known.Source = Warning
-	}
 	for _, i := range s.index[f.Fingerprint] {
-		if have := s.Findings[i]; have.Fails() || !f.Fails() {
+		have := s.Findings[i]
+		// A masked finding stands only for another, and only if it has all of its fields.
+		bothMasked := !have.Fails() && !f.Fails()
+		if have.Fails() && have.SameCause(f) || bothMasked && have.essence().includes(f.essence()) {
 			return have, false
 		}
 	}
@@ -66,7 +71,7 @@ func (s *openScenario) resolve(found detect.Finding) (f Finding, isNew bool) {
 // Known implements [detect.Masks].
 func (s *openScenario) Known(found detect.Finding) bool {
 	f, _ := s.resolve(found)
-	return !f.Fails()
+	return f.excused()
 }
 
 // AnyKnown implements [detect.Masks].
@@ -83,7 +88,7 @@ func (s *openScenario) accountsFor(v *detect.View, f detect.Finding) bool {
 // wouldFail reports whether a finding is new and would fail the scenario.
 func (s *openScenario) wouldFail(v *detect.View, found detect.Finding) bool {
 	f, isNew := s.resolve(found)
-	return isNew && f.Fails() && !s.accountsFor(v, found)
+	return isNew && !f.excused() && !s.accountsFor(v, found)
 }
 
 // add records a finding, unless the scenario has one for the same cause. It returns the one that stands.
@@ -95,7 +100,7 @@ func (s *openScenario) add(v *detect.View, found detect.Finding) (f Finding, isN
 	if !isNew {
 		return f, false
 	}
-	f.At, f.Step = v.Now, s.lastAction(v)
+	f.At, f.Step, f.Interrupted = v.Now, s.lastAction(v), s.interrupted
 	if warning, ok := s.warnings[f.Object]; ok {
 		f.Evidence = append(slices.Clip(f.Evidence), warning)
 	}
@@ -133,6 +138,8 @@ func (s *openScenario) addStep(step *openStep, end trace.End) {
 	if judged && switched {
 		step.Transition = s.from.Key() + ">" + step.Key()
 	}
+	step.Unchecked = s.behind.endStep(step)
+	s.interrupted = s.interrupted || end.Unawaited && step.Kind == trace.Action
 	s.from = nil
 	if end.Settled && step.ComponentsOnly() {
 		s.from = new(step.Intent)

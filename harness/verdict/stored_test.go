@@ -53,7 +53,10 @@ func (o outcome) text() string {
 	GinkgoHelper()
 	plain := func(findings []verdict.Finding) (all []verdict.Finding) {
 		for _, f := range findings {
-			f.Fix, f.NameLength = "", 0
+			f.Fix, f.NameLength, f.Traits, f.Cause, f.Interrupted, f.Fields = "", 0, nil, "", false, slices.Clone(f.Fields)
+			for i := range f.Fields {
+				f.Fields[i].Incidental = false
+			}
 			all = append(all, f)
 		}
 		return all
@@ -64,7 +67,7 @@ func (o outcome) text() string {
 		s := &o.Scenarios[i]
 		s.Findings, s.Lines, s.Steps = plain(s.Findings), nil, slices.Clone(s.Steps)
 		for j, step := range s.Steps {
-			s.Steps[j].Intent = step.Components()
+			s.Steps[j].Intent, s.Steps[j].Unchecked = step.Components(), ""
 		}
 	}
 	text, err := json.Marshal(o)

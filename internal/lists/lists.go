@@ -9,9 +9,9 @@ func SortedSet[T ~string](items []T) []T {
 }
 
 // Unique drops repeated items and keeps the order.
-func Unique(items []string) []string {
-	seen := map[string]bool{}
-	var kept []string
+func Unique[T comparable](items []T) []T {
+	seen := map[T]bool{}
+	var kept []T
 	for _, item := range items {
 		if !seen[item] {
 			seen[item] = true

@@ -38,16 +38,29 @@ function describe(data, lane, index) {
   return nodes;
 }
 
-// Returns the mark that best shows what is wrong in a lane: a return to earlier content, else a
-// refusal, else the last event.
-function tellingMark(data, lane) {
-  const seen = new Set([lane.initial]), kind = i => data.details[lane.detail[i]].kind;
-  const returned = lane.version.findIndex((version, i) => {
-    const again = seen.has(version) && kind(i) === "change" && version !== ABSENT && version !== lane.version[i - 1];
+// Returns the first mark at which a lane goes back to earlier content, among those that fit, or -1.
+function firstReturn(lane, fits) {
+  const seen = new Set([lane.initial]);
+  return lane.version.findIndex((version, i) => {
+    const again = seen.has(version) && version !== ABSENT && version !== lane.version[i - 1] && fits(i);
     seen.add(version);
     return again;
   });
-  return [returned, lane.at.findIndex((_, i) => kind(i) === "alarm")].find(i => i >= 0) ?? lane.at.length - 1;
+}
+
+// Returns the mark that best shows what is wrong in a lane, or -1. The offence says when the finding was
+// made, which fields it is about, and whether they keep returning to earlier values.
+function tellingMark(data, lane, { at = Infinity, paths = [], returns = false }) {
+  const steps = data.tracks[0], detail = i => data.details[lane.detail[i]];
+  const began = steps.at.findLast((time, i) => time < at && steps.version[i] !== ABSENT) ?? 0;
+  const under = (path, field) => path === field || [".", "["].some(next => path.startsWith(field + next));
+  const changes = i => detail(i).kind === "change", alarms = i => detail(i).kind === "alarm";
+  const offends = i => changes(i) && (detail(i).diff ?? []).some(([path]) => paths.some(field => under(path, field)));
+  const last = (fits, from = 0) => lane.at.findLastIndex((time, i) => time >= from && time <= at && fits(i));
+  return [
+    returns ? firstReturn(lane, i => changes(i) && lane.at[i] >= began) : -1,
+    last(offends), last(alarms, began), last(changes, began), last(alarms), last(changes), last(() => true),
+  ].find(i => i >= 0) ?? lane.at.length - 1;
 }
 
 class Controls {
@@ -66,13 +79,13 @@ class Controls {
       const link = event.target.closest("[data-timeline]");
       if (!link) return;
       event.preventDefault();
-      await this.open(link.dataset.timeline, link.dataset.object);
+      await this.open(link.dataset.timeline, link.dataset.object, link.dataset.offence);
       byID("timeline").scrollIntoView();
       viewport.focus({ preventScroll: true });
     });
   }
 
-  async open(id, object) {
+  async open(id, object, offence = "{}") {
     const { chart } = this, notice = byID("thinned");
     this.wanted = byID("scenario").value = id;
     chart.viewport.ariaBusy = "true";
@@ -82,8 +95,10 @@ class Controls {
       byID("filter").value = "";
       chart.load(data);
       notice.textContent = data.notes?.join(" ") ?? "";
-      const lane = data.lanes.find(lane => object ? laneName(lane) === object : lane.finding);
-      if (lane) this.frame(lane, tellingMark(data, lane));
+      const own = data.lanes.find(lane => object ? laneName(lane) === object : lane.finding), log = data.tracks.at(-1);
+      // A controller or a component has no events of its own, so the log shows what went wrong.
+      const lane = own && !own.at.length && log.alarms.at.length ? log : own;
+      if (lane) this.frame(lane, tellingMark(data, lane, JSON.parse(offence)));
       else this.select(data.tracks[0], nearestMark(data.tracks[0], 0));
     } catch (error) {
       notice.textContent = `This timeline cannot be shown: ${error.message}`;
@@ -175,8 +190,8 @@ class Controls {
 
 const controls = byID("viewport") && new Controls(byID("viewport"));
 if (controls) {
-  const { timeline, object } = document.querySelector("#findings [data-timeline]")?.dataset ?? {};
-  controls.open(timeline ?? (document.querySelector("option:not([data-status=pass])") ?? byID("scenario")).value, object);
+  const { timeline, object, offence } = document.querySelector("#findings [data-timeline]")?.dataset ?? {};
+  controls.open(timeline ?? (document.querySelector("option:not([data-status=pass])") ?? byID("scenario")).value, object, offence);
 }
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");

@@ -110,8 +110,16 @@ func (b *Builder) Add(e *trace.Event) {
 	}
 }
 
+// StepTitle returns a step's text. A probe is settle's own doing, and is not worded as the user's.
+func StepTitle(s *trace.Step) string {
+	if s.Kind == trace.Probe {
+		return "probe: settle restarts the operator"
+	}
+	return s.Text
+}
+
 func (b *Builder) step(s *trace.Step) {
-	d := Detail{Kind: Step, Title: b.safe(s.Text), Text: b.safe("installed afterwards: " + cmp.Or(strings.Join(s.Installed, ", "), "nothing"))}
+	d := Detail{Kind: Step, Title: b.safe(StepTitle(s)), Text: b.safe("installed afterwards: " + cmp.Or(strings.Join(s.Installed, ", "), "nothing"))}
 	if s.Kind == trace.Probe {
 		d.Kind, d.Text = Probe, "a forced reconcile, in which nothing may change"
 	}

@@ -58,6 +58,9 @@ func checkCommand() *cobra.Command {
 						header.Bounds, header.Accept = rules.Bounds, rules.Accept
 					}
 					header.Bounds = bounds.over(header.Bounds)
+					if cmd.Flags().Changed("strict") {
+						header.Strict = out.strict
+					}
 					if out.baseline != nil {
 						header.Baseline = out.baseline.Fingerprints()
 					}
@@ -157,7 +160,7 @@ func recordedSubject(paths []string) string {
 // addRecording adds the verdicts on a trace to a report.
 func addRecording(report *reports.Report, recording verdict.Recording, name string) {
 	report.Backend, report.Bounds, report.Accept = recording.Header.Backend, recording.Header.Bounds, recording.Header.Accept
-	report.Traces = append(report.Traces, name)
+	report.Strict, report.Traces = report.Strict || recording.Header.Strict, append(report.Traces, name)
 	for _, what := range recording.Unchecked {
 		if !slices.Contains(report.Unchecked, what) {
 			report.Unchecked = append(report.Unchecked, what)

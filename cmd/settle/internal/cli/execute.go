@@ -48,7 +48,7 @@ func (s *subject) execute(ctx context.Context, report *reports.Report, do work) 
 
 func (s *subject) harnessOptions() harness.Options {
 	return harness.Options{
-		Profile: s.profile, Cluster: s.cluster, OutDir: s.dir, Baseline: s.baseline.Fingerprints(), Secrets: s.secrets,
+		Profile: s.profile, Cluster: s.cluster, OutDir: s.dir, Baseline: s.baseline.Fingerprints(), Strict: s.strict, Secrets: s.secrets,
 		OnNote: func(note string) { s.terminal.Note(s.secrets.Scrub(note)) }, OnStep: s.terminal.Step,
 	}
 }

@@ -25,7 +25,7 @@ var recordings = map[string]outdir.Recording{"run": outdir.Clusters, "explore": 
 // output is the flags and the folder of a command that ends in a report.
 type output struct {
 	dir, baselinePath string
-	cucumber          bool
+	cucumber, strict  bool
 
 	baseline *reports.Report
 	terminal *reports.Terminal
@@ -37,6 +37,7 @@ type output struct {
 func (o *output) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.dir, "out", "", "folder for reports, traces and logs (default $ARTIFACTS/settle, $ARTIFACT_DIR/settle or settle-out)")
 	flags.StringVar(&o.baselinePath, "baseline", "", "report.json of the base branch: fail only on what is new")
+	flags.BoolVar(&o.strict, "strict", false, "fail on warnings too")
 	flags.BoolVar(&o.cucumber, "cucumber", false, "also write cucumber.json")
 }
 
@@ -143,6 +144,7 @@ func (o *output) files(report *reports.Report) []reports.File {
 // finish concludes the report, writes it if there is a folder, prints it, and returns its exit code
 // as an error.
 func (o *output) finish(report *reports.Report) error {
+	report.Strict = report.Strict || o.strict
 	gate.Conclude(report, o.baseline)
 	if err := o.write(report); err != nil && report.Error == "" {
 		report.Error = "write the reports: " + err.Error()
@@ -164,7 +166,7 @@ func (o *output) write(report *reports.Report) error {
 	if o.folder == nil {
 		return nil
 	}
-	for _, f := range report.Findings {
+	for _, f := range report.All() {
 		o.folder.Saved(f.Feature)
 	}
 	err := o.folder.Write(o.files(report)...)

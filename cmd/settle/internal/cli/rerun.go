@@ -14,7 +14,7 @@ import (
 // subjectFlags are those that a saved feature needs to run as it did.
 var subjectFlags = []string{
 	"config", "set", "reference", "fault", "manifests", "unmerged", "backend", "context", "kind-name", "kind-image",
-	"webhook-host", "settle-within", "max-changes", "quiet-for",
+	"webhook-host", "settle-within", "max-changes", "quiet-for", "strict",
 }
 
 // rerunFlags returns the subject's flags as they were given, and learns the credentials among them.

@@ -118,7 +118,7 @@ func (w *watch) run(cmd *cobra.Command, kinds []string) error {
 
 // options checks the command line, and turns it into what to watch and the rules to judge by.
 func (w *watch) options(cmd *cobra.Command, args []string) (observe.Options, error) {
-	o := observe.Options{Scope: w.scope, Header: trace.Header{Backend: "existing", Bounds: trace.DefaultBounds()}}
+	o := observe.Options{Scope: w.scope, Header: trace.Header{Backend: "existing", Bounds: trace.DefaultBounds(), Strict: w.out.strict}}
 	o.Scope.Namespaces = slices.Compact(slices.Sorted(slices.Values(w.scope.Namespaces)))
 	o.Scope.Kinds = strings.FieldsFunc(strings.Join(args, ","), func(r rune) bool { return r == ',' })
 	switch all := slices.Contains(o.Scope.Kinds, "all"); {

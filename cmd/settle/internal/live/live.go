@@ -94,7 +94,10 @@ func (v *View) news(state observe.State, behind string) (lines []string) {
 	}
 	for _, f := range state.Findings[v.findings:] {
 		label := string(f.Class)
-		if !f.Fails() {
+		switch {
+		case f.Warns():
+			label = "warning: " + label
+		case !f.Fails():
 			label = "known " + label
 		}
 		lines = append(lines, fmt.Sprintf("%s %s %s", label, f.Object, f.Summary))

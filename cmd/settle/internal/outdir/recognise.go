@@ -71,7 +71,7 @@ func (f *Folder) recognise(report *reports.Report, processes []string) {
 		}
 	}
 	ended := report.Started.Add(report.Took)
-	for _, finding := range report.Findings {
+	for _, finding := range report.All() {
 		// A feature that changed after its run may have been edited.
 		info, err := os.Stat(f.path(finding.Feature))
 		if err == nil && info.ModTime().After(report.Started) && !info.ModTime().After(ended) {

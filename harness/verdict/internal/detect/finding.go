@@ -62,6 +62,8 @@ type FieldValues struct {
 	Values []string `json:"values,omitempty"`
 	// Note stands in for values too large to show, as in "41 fields differ".
 	Note string `json:"note,omitzero"`
+	// Incidental means that the field changed beside a loop, and may not in another run. Masks leave it out.
+	Incidental bool `json:"incidental,omitzero"`
 }
 
 // describe shows the values of a field.

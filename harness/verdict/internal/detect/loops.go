@@ -150,6 +150,7 @@ func loopFinding(v *View, class trace.Class, ref trace.Ref, h *history) Finding 
 		if len(f.Fields) == 0 {
 			f.Fields = h.fields(1)
 		}
+		f.Fields = h.markIncidental(f.Fields)
 	}
 	f.Writers, f.Period, f.Controllers = h.writers, h.period(), v.Operator.BusySince(h.last-2*h.period())
 	return f

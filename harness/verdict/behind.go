@@ -1,0 +1,67 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/detect"
+)
+
+// behind follows what known findings keep a scenario from checking.
+type behind struct {
+	// blocking names the known findings of the open step that can keep the cluster from its intent.
+	blocking []string
+	// waiting is what the latest sample waited for.
+	waiting []trace.Waiting
+	// mask names those that did so in the last step, or is empty.
+	mask string
+}
+
+// excused notes a known finding of the open step.
+func (b *behind) excused(f detect.Finding) {
+	name := string(f.Class) + " of " + f.Object.String()
+	blocks := f.IfKnown.Degrades || f.Class.Info().Failing
+	if blocks && !slices.Contains(b.blocking, name) {
+		b.blocking = append(b.blocking, name)
+	}
+}
+
+// endStep returns what could not be checked in a step that has ended, and why, or "".
+func (b *behind) endStep(step *openStep) (unchecked string) {
+	before := b.mask
+	b.mask = ""
+	if step.degraded {
+		slices.Sort(b.blocking)
+		b.mask = "the known " + cmp.Or(strings.Join(b.blocking, " and "), "findings")
+	}
+	b.blocking = nil
+	switch {
+	case step.failed:
+		return ""
+	case b.mask != "":
+		return "readiness, leaks and the end state of steps behind " + b.mask
+	case before != "" && step.Transition != "":
+		return "transitions from a state that was not reached, behind " + before
+	}
+	return ""
+}
+
+// judge answers an assertion that there is no finding of some classes. It cannot hold where a known
+// finding has kept settle from looking.
+func (b *behind) judge(classes []trace.Class) (r detect.Report) {
+	if b.mask == "" {
+		return r
+	}
+	for _, class := range classes {
+		switch {
+		case class == trace.NotReady && len(b.waiting) > 0:
+			r.Failure = fmt.Sprintf("%s %s, behind %s", b.waiting[0].Component, b.waiting[0].Why, b.mask)
+		case class == trace.NotReady, class == trace.Leak, class == trace.OrderDependence:
+			r.Inconclusive = fmt.Sprintf("%s cannot be ruled out behind %s", class, b.mask)
+		}
+	}
+	return r
+}
