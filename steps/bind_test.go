@@ -83,6 +83,19 @@ var _ = Describe("Check", func() {
 		Entry(nil, `the CRD "servingruntimes.serving.kserve.io" changes at most 4 times`, `the KIND "NAME" changed at most N times`),
 		Entry(nil, "no writes were rejected", "no write was rejected"),
 		Entry(nil, "I apply", "I apply:"),
+		Entry(nil, `the Deployment "web" does not exists`, `the KIND "NAME" does not exist`),
+		Entry(nil, `the ConfigMap "a" exist`, `the KIND "NAME" exists`),
+		Entry(nil, `the ConfigMap settings exists`, `the KIND "NAME" exists`),
+		Entry(nil, `the field "a" of Widget "w" contains "x"`, `the field "PATH" of the KIND "NAME" contains "TEXT"`),
+		Entry(nil, `the field "spec.replicas" of the Widget "w" equals "3"`, `the field "PATH" of the KIND "NAME" is "VALUE"`),
+		Entry(nil, "I restart operator", "I restart the operator"),
+		Entry(nil, "I upgrade to the new operator", "I upgrade the operator"),
+		Entry(nil, "I remove kserve", "I uninstall COMPONENTS"),
+		Entry(nil, "I delete Service \"web\"", `I delete the KIND "NAME"`),
+		Entry(nil, "all components are ready", "every component is ready"),
+		Entry(nil, "nothing leaked", "nothing has leaked"),
+		Entry(nil, "the cluster should settle", "the cluster settles"),
+		Entry(nil, "the user objects are intact", "the users' objects are intact"),
 	)
 
 	const patchStep, keepsStep = `I patch the Widget "w" with:`, `the Widget "w" keeps these values of the user:`

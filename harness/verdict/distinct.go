@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
 	"github.com/settle-harness/settle/internal/lists"
 )
@@ -68,6 +69,33 @@ func joinSightings(findings []Finding) (joined []Finding) {
 		*first = first.With(f)
 	}
 	return joined
+}
+
+// distinctDifferences keeps the first difference with each cause, and each later one that has other
+// fields. An order dependence accounts for a stale default in the same fields.
+func distinctDifferences(all []Difference) (kept []Difference) {
+	orders := map[string][]Finding{}
+	for _, d := range all {
+		if d.Class == trace.OrderDependence {
+			stale := fingerprint(trace.StaleDefault, d.Object)
+			orders[stale] = append(orders[stale], d.Finding)
+		}
+	}
+	index := map[string][]int{}
+	for _, d := range all {
+		essence := d.essence()
+		accounts := func(f Finding) bool { return f.essence().includes(essence) && (f.Fails() || !d.Fails()) }
+		earlier := slices.IndexFunc(index[d.Fingerprint], func(i int) bool { return accounts(kept[i].Finding) })
+		switch {
+		case slices.ContainsFunc(orders[d.Fingerprint], accounts):
+		case earlier >= 0:
+			first := &kept[index[d.Fingerprint][earlier]]
+			first.Finding = first.With(d.Finding)
+		default:
+			index[d.Fingerprint], kept = append(index[d.Fingerprint], len(kept)), append(kept, d)
+		}
+	}
+	return kept
 }
 
 // hasMember reports whether f is about a family of objects, and other about one of them.

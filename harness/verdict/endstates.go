@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/detect"
@@ -46,6 +47,9 @@ type arrival struct {
 	scenario string
 	purpose  trace.Purpose
 	masks    masks
+	// at is its time in the trace, and interrupted means that some step on the way did not wait.
+	at          time.Duration
+	interrupted bool
 }
 
 // Difference is a finding made by comparing end states.
@@ -70,7 +74,7 @@ func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *open
 	}
 	a := &arrival{
 		EndState: detect.EndState{Route: scenario.route, State: s.base.Variant(seen)},
-		scenario: scenario.Name, purpose: scenario.Purpose, masks: scenario.masks,
+		scenario: scenario.Name, purpose: scenario.Purpose, masks: scenario.masks, at: scenario.now, interrupted: scenario.interrupted,
 	}
 	if i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return a.Route.Repeats(earlier.Route) }); i >= 0 {
 		e.noise.Learn(s.arrivals[i].State, a.State)
@@ -135,7 +139,7 @@ func (e *EndStates) Unexplained(all bool) (sets [][]string) {
 	return sets
 }
 
-// Differences returns a finding for each object that some route leaves differently from the
+// Differences returns a finding for each object and its fields that some route leaves differently from the
 // reference, with the shortest such route. Trials are left out.
 func (e *EndStates) Differences() []Difference {
 	return e.differences(func(_ *state, a *arrival) bool { return a.purpose != trace.Trial })
@@ -159,17 +163,7 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Difference) int { return len(a.Routes[1]) - len(b.Routes[1]) })
-	seen := map[string]bool{}
-	for _, d := range all {
-		if d.Class == trace.OrderDependence {
-			seen[fingerprint(trace.StaleDefault, d.Object)] = true
-		}
-	}
-	return slices.DeleteFunc(all, func(d Difference) bool {
-		repeated := seen[d.Fingerprint]
-		seen[d.Fingerprint] = true
-		return repeated
-	})
+	return distinctDifferences(all)
 }
 
 // against returns the findings on how a route differs from the state's reference.
@@ -177,6 +171,7 @@ func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
 	for _, found := range detect.CompareRoutes(s.intent, s.reference.EndState, a.EndState, &e.noise) {
 		f, steps := complete(found), a.Route.Steps
 		f.Routes, f.Known = [][]string{s.reference.Route.Steps, steps}, a.masks.known(f, nil)
+		f.At, f.Interrupted = a.at, a.interrupted
 		if len(steps) > 0 {
 			f.Step = steps[len(steps)-1]
 		}

@@ -17,7 +17,7 @@ const fewPatterns = 3
 func (f Finding) Entries() (entries []trace.Accept) {
 	members := Ungroup([]Finding{f})
 	for _, object := range objectPatterns(members) {
-		for _, field := range fieldPatterns(f.essentialFields()) {
+		for _, field := range fieldPatterns(essential(f.Fields)) {
 			entries = append(entries, trace.Accept{Class: f.Class, Object: object, Field: field, Error: stableText(f.Cause)})
 		}
 	}

@@ -81,9 +81,9 @@ func (f Finding) Warns() bool {
 // excused reports whether a step goes on past the finding. A warning never cuts one short.
 func (f Finding) excused() bool { return !f.Fails() || f.Warning }
 
-// essentialFields returns the fields that the finding is about.
-func (f Finding) essentialFields() []FieldValues {
-	return slices.DeleteFunc(slices.Clone(f.Fields), func(field FieldValues) bool { return field.Incidental })
+// essential returns the fields that a finding is about.
+func essential(fields []FieldValues) []FieldValues {
+	return slices.DeleteFunc(slices.Clone(fields), func(field FieldValues) bool { return field.Incidental })
 }
 
 // complete gives a detector's finding its fingerprint and its fix.

@@ -129,23 +129,21 @@ func (j *Judge) report(found detect.Finding) {
 	switch {
 	case j.step == nil:
 	case f.excused():
-		j.excuse(found, f.essentialFields())
+		j.excuse(found)
 	case isNew:
 		j.step.fail(j.view.Now)
 	}
 }
 
-// excuse lets the step and the scenario go on past a known finding, which is about the given fields.
-func (j *Judge) excuse(f detect.Finding, fields []FieldValues) {
-	if len(fields) == 0 {
-		fields = f.Fields
-	}
+// excuse lets the step and the scenario go on past a known finding.
+func (j *Judge) excuse(f detect.Finding) {
 	j.scenario.behind.excused(f)
 	ignored := &j.view.Scenario.Ignored
 	if f.Family != nil {
 		ignored.Families = ignored.Families.With(*f.Family)
 	}
 	if f.IfKnown.Loop {
+		fields := maskedFields(f.Fields)
 		paths := make([]trace.Path, len(fields))
 		for i, field := range fields {
 			paths[i] = field.Path

@@ -47,13 +47,19 @@ func (a acceptance) names(f Finding) bool {
 
 func (a acceptance) covers(field FieldValues) bool { return a.field.MatchString(string(field.Path)) }
 
+// maskedFields returns the fields that a mask must cover, and then hides: those that a finding is about or,
+// if all are incidental, all.
+func maskedFields(fields []FieldValues) []FieldValues {
+	if kept := essential(fields); len(kept) > 0 {
+		return kept
+	}
+	return slices.Clone(fields)
+}
+
 // known says why f is masked. Entries that name a field mask it only if together they cover all
 // the fields that it is about.
 func (m masks) known(f Finding, repeated []string) Known {
-	left := f.essentialFields()
-	if len(left) == 0 {
-		left = slices.Clone(f.Fields)
-	}
+	left := maskedFields(f.Fields)
 	for _, a := range m.accept {
 		if !a.names(f) {
 			continue

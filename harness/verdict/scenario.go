@@ -27,6 +27,8 @@ type openScenario struct {
 	// interrupted means that some action did not wait.
 	interrupted bool
 	behind      behind
+	// now is the time of its latest event.
+	now time.Duration
 }
 
 func newOpenScenario(e *trace.Event, m masks) *openScenario {
@@ -37,6 +39,7 @@ func newOpenScenario(e *trace.Event, m masks) *openScenario {
 }
 
 func (s *openScenario) observe(v *detect.View, e *detect.Event) {
+	s.now = v.Now
 	switch {
 	case e.Step != nil:
 		s.route.Add(e.Step)

@@ -54,6 +54,9 @@ func (o outcome) text() string {
 	plain := func(findings []verdict.Finding) (all []verdict.Finding) {
 		for _, f := range findings {
 			f.Fix, f.NameLength, f.Traits, f.Cause, f.Interrupted, f.Fields = "", 0, nil, "", false, slices.Clone(f.Fields)
+			if f.Routes != nil {
+				f.At = 0
+			}
 			for i := range f.Fields {
 				f.Fields[i].Incidental = false
 			}

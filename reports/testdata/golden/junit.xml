@@ -19,7 +19,11 @@ KNOWN leak  ConfigMap/odh/left-over
         spec.versions[v1alpha1].schema                      41 fields differ
       both sides write as platform.opendatahub.io; busy controllers: kserve, modelmeshserving
       fix: give each field one owner
-      rerun: settle run settle-out/findings/fight.feature --config 'my profile.yaml']]></failure>
+      rerun: settle run settle-out/findings/fight.feature --config 'my profile.yaml'
+      if it is intended, add to the profile's accept list:
+        - {class: fight, object: "CustomResourceDefinition/servingruntimes.serving.kserve.io", field: "spec.versions[v1alpha1].schema", reason: TODO}
+        - {class: fight, object: "CustomResourceDefinition/servingruntimes.serving.kserve.io", field: "metadata.annotations[controller-gen.kubebuilder.io/version]", reason: TODO}
+        - {class: fight, object: "CustomResourceDefinition/servingruntimes.serving.kserve.io", field: "metadata.labels[app.kubernetes.io/part-of]", reason: TODO}]]></failure>
 			<system-out><![CDATA[When I install kserve (300ms)
 When I install modelmesh (failed)
 Then I apply (not run)]]></system-out>
@@ -45,7 +49,9 @@ When I install registry (600ms)]]></system-out>
       route 1: I install kserve; I install registry
       route 2: I install registry; I install kserve
       | first line
-      | second line]]></failure>
+      | second line
+      if it is intended, add to the profile's accept list:
+        - {class: order-dependence, object: "ConfigMap/odh/settings", field: "data.mode", reason: TODO}]]></failure>
 		</testcase>
 		<testcase name="changes stay near the baseline&#39;s" classname="settle" time="0.000">
 			<failure message="CRD changes rose from 2 to 9 at &#34;I install registry&#34; in &#34;modelmesh then registry&#34;" type="rise"><![CDATA[CRD changes rose from 2 to 9 at "I install registry" in "modelmesh then registry"]]></failure>
