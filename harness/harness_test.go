@@ -5,10 +5,13 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"go.uber.org/goleak"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/settle-harness/settle/harness"
 	"github.com/settle-harness/settle/harness/cluster"
@@ -62,6 +65,20 @@ var _ = Describe("A harness", Ordered, func() {
 		}
 		Expect(keys).To(Equal([]string{"", "kserve+modelmesh", "kserve+modelmesh unmanaged=kserve", " top-level=deleted", "kserve"}))
 	})
+
+	It("judges what the operator changes between two steps", func(ctx SpecContext) {
+		Expect(h.Install(ctx, "kserve")).To(Succeed())
+		deployments := kubernetes.NewForConfigOrDie(h.Cluster().Config).AppsV1().Deployments
+		all, err := deployments("").List(ctx, metav1.ListOptions{})
+		Expect(err).NotTo(HaveOccurred())
+		child := all.Items[0]
+		Expect(deployments(child.Namespace).Delete(ctx, child.Name, metav1.DeleteOptions{})).To(Succeed())
+		Eventually(deployments(child.Namespace).Get).WithContext(ctx).WithArguments(child.Name, metav1.GetOptions{}).
+			Should(HaveField("Status.ReadyReplicas", Not(BeZero())))
+		ended := h.End(ctx, nil)
+		Expect(ended.Status).To(Equal(verdict.Pass))
+		Expect(ended.Steps).To(HaveExactElements(HaveField("Kind", trace.Start), HaveField("Text", "I install kserve"), HaveField("Text", "the cluster settles")))
+	}, SpecTimeout(time.Minute))
 
 	It("makes a missing target anew", func(ctx SpecContext) {
 		Expect(h.Edit(ctx, harness.Delete{Kind: dsc, Name: name})).To(Succeed())

@@ -71,6 +71,12 @@ func (a answerer) Reconcile(ctx context.Context, c *corev1.ConfigMap) (ctrl.Resu
 		return ctrl.Result{}, nil
 	case "impossible":
 		return ctrl.Result{}, errors.New("no answer")
+	case "later":
+		if wait := time.Until(c.CreationTimestamp.Add(2 * time.Second)); wait > 0 {
+			return ctrl.Result{RequeueAfter: wait}, nil
+		}
+	case "never":
+		return ctrl.Result{RequeueAfter: time.Hour}, nil
 	case "hard":
 		time.Sleep(time.Second) // A reconcile that thinks, with no request to show for it.
 	}
@@ -113,6 +119,27 @@ var _ = Describe("with the manager's metrics, Settle", func() {
 		s.recording.Reset()
 		Expect(s.ask("b", "easy")).To(Succeed())
 		Expect(s.recording).To(Settle())
+	})
+})
+
+var _ = Describe("with the manager's metrics and a timer, Settle", func() {
+	var s *suite
+	BeforeEach(func() {
+		s = newSuite(Default, func(f func()) { DeferCleanup(f) }, Options{Metrics: metrics.Registry, QuietFor: 3 * time.Second})
+	})
+
+	It("waits for work that is put off, each time", func() {
+		for _, name := range []string{"a", "b"} {
+			Expect(s.ask(name, "later")).To(Succeed())
+			Expect(s.recording).To(Settle())
+			Expect(s.answer(name)).To(Equal("later"))
+		}
+	})
+
+	It("does not wait for a timer that is longer than the window", func() {
+		Expect(s.ask("a", "never")).To(Succeed())
+		Expect(s.recording).To(Settle())
+		Expect(s.answer("a")).To(BeEmpty())
 	})
 })
 

@@ -47,7 +47,7 @@ type Observer struct {
 	secrets   *record.Secrets
 	recording *recording.Recording
 	timers    wait.Timers
-	quietFor  time.Duration
+	bounds    trace.Bounds
 
 	// The recording's lock guards the rest.
 	header trace.Header
@@ -58,7 +58,7 @@ type Observer struct {
 // Start returns once everything in scope has been listed. The context limits only that.
 // Nothing is judged before [Observer.Begin].
 func Start(ctx context.Context, config *rest.Config, options Options) (_ *Observer, err error) {
-	o := &Observer{secrets: record.NewSecrets(), quietFor: options.Header.Bounds.QuietFor}
+	o := &Observer{secrets: record.NewSecrets(), bounds: options.Header.Bounds}
 	o.secrets.Learn(config.BearerToken)
 	o.secrets.Learn(config.Password)
 	o.secrets.LearnEnvironment(os.Environ())

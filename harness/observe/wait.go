@@ -46,7 +46,7 @@ func (o *Observer) Rest(ctx context.Context, registry prometheus.Gatherer, cause
 	}
 	// A watch that has just reconnected may have changes to deliver yet.
 	caughtUp := func(p verdict.Progress) (bool, time.Duration) { return p.AtRest && time.Since(behind) >= Lull, 0 }
-	return loop.Until(ctx, o.timers.Run(wait.Occasion{Causes: causes, QuietFor: o.quietFor, FirstVisit: true}, caughtUp))
+	return loop.Until(ctx, o.timers.Run(wait.Occasion{Causes: causes, Bounds: o.bounds, FirstVisit: true}, caughtUp))
 }
 
 // Follow judges the open step, and calls show after each sample, until ctx ends. It returns why that

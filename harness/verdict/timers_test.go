@@ -40,7 +40,7 @@ func (s *sleeper) every(period time.Duration, act func(i int)) {
 
 // await ends the step as the harness does, and returns how long that took.
 func (s *sleeper) await(o wait.Occasion) time.Duration {
-	o.QuietFor = trace.DefaultBounds().QuietFor
+	o.Bounds = trace.DefaultBounds()
 	goal, from := s.timers.Run(o, wait.Rest(0)), s.now
 	for {
 		Expect(s.now-from).To(BeNumerically("<", 10*time.Minute), "the step never ends")

@@ -42,7 +42,7 @@ func (s *Scenario) Expect(ctx context.Context, kind, name string, e trace.Expect
 	}
 	patience := stillness
 	if s.steps.sleeps() {
-		patience = max(patience, wait.Occasion{QuietFor: slot.Profile.Bounds.QuietFor}.Window())
+		patience = max(patience, wait.Occasion{Bounds: slot.Profile.Bounds}.Window())
 	}
 	for waited := time.Duration(0); waited < patience && breached(); waited += stillness {
 		if err = environment(poll.Sleep(ctx, stillness)); err == nil {

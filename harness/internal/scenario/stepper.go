@@ -242,7 +242,7 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	occasion := wait.Occasion{Causes: s.causes, QuietFor: s.slot.Profile.Bounds.QuietFor, FirstVisit: a.firstVisit}
+	occasion := wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit}
 	goal := wait.Rest(a.quiet)
 	if a.Kind != trace.Probe {
 		goal = s.shared.timers.Run(occasion, goal)

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
 
@@ -36,8 +37,8 @@ type timerKey struct {
 type Occasion struct {
 	// Causes name what the operator is answering, as in "+kserve". A timer may depend on each.
 	Causes []string
-	// QuietFor is the quiet window. Timers that are longer are not waited for.
-	QuietFor time.Duration
+	// Bounds gives the quiet window and the deadline. Timers longer than either are not waited for.
+	Bounds trace.Bounds
 	// FirstVisit means that the state is new, so that every short timer is to be seen to run.
 	FirstVisit bool
 	// Thorough gives every timer its whole window, whatever has been learned.
@@ -46,7 +47,9 @@ type Occasion struct {
 
 // Window is the longest wait for a timer. It is a little over the quiet window, so that a timer of just
 // that length is not caught in one step and missed in the next.
-func (o Occasion) Window() time.Duration { return o.QuietFor + o.QuietFor/10 }
+func (o Occasion) Window() time.Duration {
+	return min(o.Bounds.QuietFor, o.Bounds.SettleWithin) * 11 / 10
+}
 
 func (o Occasion) keys(timer verdict.Timer) (keys []timerKey) {
 	if timer.Retry {
