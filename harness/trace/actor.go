@@ -36,7 +36,9 @@ func ActorOf(manager string) Actor {
 		return Settle
 	case ControllerManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm",
 		"clusterrole-aggregation-controller", "api-priority-and-fairness-config-consumer-v1",
-		"api-priority-and-fairness-config-producer-v1", "service-ca-operator":
+		"api-priority-and-fairness-config-producer-v1", "service-ca-operator", "cloud-controller-manager",
+		// These distributions run all of Kubernetes in one binary, and write under its name.
+		"k3s", "rke2", "kubelite", "microshift":
 		return ControlPlane
 	}
 	return Operator

@@ -17,12 +17,16 @@ type answer struct {
 	name, uid   string
 	version     uint64
 	terminating bool
+	// emptyList means that a collection was deleted which held nothing.
+	emptyList bool
 	// status is set if the reply is one.
 	status metav1.Status
 }
 
+var protobufPrefix = []byte("k8s\x00")
+
 func parseAnswer(body []byte) answer {
-	if encoded, isProtobuf := bytes.CutPrefix(body, []byte("k8s\x00")); isProtobuf {
+	if encoded, isProtobuf := bytes.CutPrefix(body, protobufPrefix); isProtobuf {
 		return parseProtobuf(encoded)
 	}
 	if gjson.GetBytes(body, "kind").Str == "Status" {
@@ -31,6 +35,9 @@ func parseAnswer(body []byte) answer {
 		return statusAnswer(status)
 	}
 	metadata := gjson.GetBytes(body, "metadata")
+	if items := gjson.GetBytes(body, "items"); items.Exists() && !metadata.Get("uid").Exists() {
+		return answer{emptyList: len(items.Array()) == 0}
+	}
 	return answer{
 		name: strings.Clone(metadata.Get("name").Str), uid: strings.Clone(metadata.Get("uid").Str),
 		version: metadata.Get("resourceVersion").Uint(), terminating: metadata.Get("deletionTimestamp").Exists(),
@@ -52,8 +59,26 @@ func parseProtobuf(encoded []byte) answer {
 		_ = status.Unmarshal(envelope.Raw)
 		return statusAnswer(status)
 	}
+	if strings.HasSuffix(envelope.Kind, "List") {
+		var list metav1.PartialObjectMetadataList
+		err := list.Unmarshal(envelope.Raw)
+		return answer{emptyList: err == nil && len(list.Items) == 0}
+	}
 	var object metav1.PartialObjectMetadata
 	_ = object.Unmarshal(envelope.Raw)
 	version, _ := strconv.ParseUint(object.ResourceVersion, 10, 64)
 	return answer{name: object.Name, uid: string(object.UID), version: version, terminating: object.DeletionTimestamp != nil}
+}
+
+// asksDryRun reports whether the options in the body of a delete do. Go clients send them there.
+func asksDryRun(body []byte) bool {
+	encoded, isProtobuf := bytes.CutPrefix(body, protobufPrefix)
+	if !isProtobuf {
+		return len(gjson.GetBytes(body, "dryRun").Array()) > 0
+	}
+	var envelope runtime.Unknown
+	var options metav1.DeleteOptions
+	_ = envelope.Unmarshal(encoded) // The API server refuses what cannot be read.
+	_ = options.Unmarshal(envelope.Raw)
+	return len(options.DryRun) > 0
 }

@@ -6,6 +6,7 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,12 +28,20 @@ type Request struct {
 	Resource          schema.GroupResource
 	// Object is zero for what is not stored, such as a TokenReview.
 	Object trace.Ref
+
+	dryRun bool
 }
 
 // Writes reports whether the request asks to change a stored object.
 func (r *Request) Writes() bool { return r.Method != http.MethodGet && r.Object.Kind != "" }
 
 func (r *Request) byOperator() bool { return r.Sequence > 0 }
+
+// manager returns the field manager under which the API server files a write.
+func (r *Request) manager() string {
+	agent, _, _ := strings.Cut(r.UserAgent(), "/")
+	return cmp.Or(r.URL.Query().Get("fieldManager"), agent)
+}
 
 // Handler answers a request.
 type Handler func(*Request) (*http.Response, error)

@@ -23,7 +23,7 @@ func (t *Traffic) read(r *Request, next Handler) (*http.Response, error) {
 	if r.byOperator() && r.Object.Kind != "" {
 		t.noteRead(response, r, body)
 	}
-	if r.Verb == "watch" && response.StatusCode == http.StatusOK {
+	if r.Verb == "watch" && streams(response) {
 		// A streaming list is in flight until its first bytes arrive; any other watch is not.
 		if r.URL.Query().Get("sendInitialEvents") != "true" {
 			end()
@@ -35,13 +35,28 @@ func (t *Traffic) read(r *Request, next Handler) (*http.Response, error) {
 			}
 		}
 	}
+	connection, upgraded := response.Body.(io.Writer)
 	response.Body = body
+	if upgraded {
+		response.Body = upgradedBody{followedBody: body, Writer: connection}
+	}
 	return response, nil
+}
+
+// streams reports whether a watch was accepted, over HTTP or as a WebSocket.
+func streams(response *http.Response) bool {
+	return response.StatusCode == http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols
+}
+
+// upgradedBody is a WebSocket, which the client writes to as well.
+type upgradedBody struct {
+	*followedBody
+	io.Writer
 }
 
 // noteRead remembers what the operator reads, and records a read that it is not allowed.
 func (t *Traffic) noteRead(response *http.Response, r *Request, body *followedBody) {
-	ok := response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNotFound
+	ok := streams(response) || response.StatusCode == http.StatusNotFound
 	record := &trace.Request{Sequence: r.Sequence, Verb: r.Verb, Object: r.Object, Code: response.StatusCode, Outcome: trace.NoOp}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -63,7 +78,7 @@ func (t *Traffic) noteRead(response *http.Response, r *Request, body *followedBo
 		seen = &reads{}
 		t.reads[r.Resource] = seen
 	}
-	if r.Verb != "watch" || response.StatusCode != http.StatusOK {
+	if r.Verb != "watch" || !streams(response) {
 		return
 	}
 	seen.watched, seen.open, t.lastWatch = true, seen.open+1, time.Now()

@@ -57,6 +57,7 @@ func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
 		return nil, err
 	}
 
+	o.Traffic.watcher.FollowOperator()
 	silent := log.New(io.Discard, "", 0) // A client that is killed mid-request is routine here.
 	buffers := &bufferPool{}
 	forward := func(next http.RoundTripper) http.Handler {

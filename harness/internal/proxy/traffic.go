@@ -120,6 +120,9 @@ func (t *Traffic) Created(uid string) bool {
 func (t *Traffic) Record(next Handler) Handler {
 	return func(r *Request) (*http.Response, error) {
 		reviewing := strings.HasSuffix(r.Resource.Resource, "reviews") // Scraping secure metrics causes these.
+		if r.byOperator() && r.Method != http.MethodGet {
+			t.watcher.OperatorWrites(r.manager())
+		}
 		switch watching := r.Verb == "watch"; {
 		case r.Writes():
 			return t.write(r, next)

@@ -2,14 +2,12 @@ package proxy
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/settle-harness/settle/harness/internal/watch"
@@ -26,6 +24,7 @@ func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
 	}
 	before, followed := t.watcher.Latest(r.Resource, r.Object)
 	answered := t.watcher.Claim(r.Resource, r.Object)
+	signed := t.watcher.Sign(r.Object, r.manager())
 	response, body, err := exchange(r, next)
 	after := parseAnswer(body)
 	if r.Object.Name == "" && r.Verb == "create" {
@@ -33,17 +32,19 @@ func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
 	}
 	answered(r.Object.Name)
 	if err != nil {
+		signed(r.Object.Name, 0)
 		return nil, err
 	}
 
 	outcome := t.outcome(r, response.StatusCode, before, after)
+	var stored uint64
+	if outcome == trace.Changed && followed && !routine && r.Verb != "deletecollection" {
+		stored = after.version
+	}
+	signed(r.Object.Name, stored)
 	switch {
 	case outcome != trace.Changed || !followed:
-	case r.Verb == "deletecollection":
-		// The answer is a list, whose resourceVersion is the store's and no event's.
-		if items := gjson.GetBytes(body, "items"); items.Exists() && len(items.Array()) == 0 {
-			outcome = trace.NoOp
-		}
+	case r.Verb == "deletecollection": // The answer is a list, whose resourceVersion is the store's and no event's.
 	case r.Verb == "delete":
 		t.watcher.Expect(r.Resource, r.Object, 0, after.uid)
 	default:
@@ -55,7 +56,8 @@ func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
 	return response, nil
 }
 
-// prepare replaces the HTTP request by the one to send, and learns the values of a Secret in it.
+// prepare replaces the HTTP request by the one to send, and learns the values of a Secret in it and
+// whether it is a dry run.
 func (t *Traffic) prepare(r *Request) error {
 	// The operator may be killed while the API server goes on with its write. Waiting for the
 	// answer keeps that write from landing unseen in the next scenario.
@@ -67,10 +69,13 @@ func (t *Traffic) prepare(r *Request) error {
 	r.Header.Del("Accept-Encoding")
 	// A small body that is in memory goes out in one packet with its headers.
 	small, secret := r.ContentLength > 0 && r.ContentLength < 4<<10, r.Body != nil && r.Object.Is("", "Secret")
-	if !small && !secret {
+	deleting := r.Body != nil && r.Method == http.MethodDelete
+	r.dryRun = r.URL.Query().Has("dryRun")
+	if !small && !secret && !deleting {
 		return nil
 	}
 	body, err := reread(&r.Body)
+	r.dryRun = r.dryRun || deleting && asksDryRun(body)
 	if secret {
 		t.watcher.Secrets.LearnSecret(body)
 	}
@@ -95,10 +100,12 @@ func (t *Traffic) outcome(r *Request, code int, before watch.Object, after answe
 	switch {
 	case deleting && code == http.StatusNotFound, after.status.Reason == metav1.StatusReasonAlreadyExists:
 		return trace.NoOp
-	case r.URL.Query().Has("dryRun"):
+	case r.dryRun:
 		return trace.DryRun
 	case code >= http.StatusBadRequest:
 		return trace.Refused
+	case after.emptyList:
+		return trace.NoOp
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -118,10 +125,9 @@ func (t *Traffic) outcome(r *Request, code int, before watch.Object, after answe
 
 // describe returns a write as the trace holds it.
 func describe(r *Request, code int, outcome trace.Outcome, after answer) *trace.Request {
-	agent, _, _ := strings.Cut(r.UserAgent(), "/")
 	described := &trace.Request{
 		Sequence: r.Sequence, Verb: r.Verb, Object: r.Object, Subresource: r.Subresource, Code: code, Outcome: outcome,
-		Manager: cmp.Or(r.URL.Query().Get("fieldManager"), agent),
+		Manager: r.manager(),
 	}
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
 		described.Verb = "apply"

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -9,45 +10,62 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// writerOf works out who made a change from the object's managedFields, and returns digests of
-// the entries for next time.
+// managerEntry is what is kept of one entry of an object's managedFields.
+type managerEntry struct {
+	// when is a digest of who wrote and at what time, and whole one of all of the entry.
+	when, whole uint64
+}
+
+// guess is who made a change, as far as the object's managedFields tell.
+type guess struct {
+	manager string
+	// certain means that nobody else owns a field that got a value.
+	certain bool
+}
+
+// writerOf works out who made a change from the object's managedFields, and returns the entries for next time.
 //
 // Whoever changes a value comes to own it, so the writer owns a changed field; among several, an
-// entry that moved and then the latest wins. A change that only removes fields leaves no owner,
-// and is put down to an entry only if that entry moved and is the latest.
-func writerOf(managedFields gjson.Result, before []uint64, fields []trace.Field) (writer string, digests []uint64) {
+// entry that moved and then the latest wins. An update that only removes fields moves the entry of
+// whoever lost them, and not the writer's. So a removal is put down only to an entry whose time moved
+// too or, since times count seconds, to the latest one if it has lost nothing but its part of the status.
+func writerOf(managedFields gjson.Result, before []managerEntry, fields []trace.Field) (writer guess, after []managerEntry) {
 	type candidate struct {
 		manager, time string
-		owns, moved   bool
+		// rank is 4 for owning a changed field, plus 2 for a new time, plus 1 for any difference.
+		rank int
 	}
+	const moved, stamped, owning = 1, 2, 4
 	var best candidate
-	latest := ""
-	rank := func(c candidate) (n int) {
-		if c.owns {
-			n += 2
-		}
-		if c.moved {
-			n++
-		}
-		return n
-	}
+	latest, owners := "", 0
 	entries := managedFields.Array()
 	for _, entry := range entries {
-		digest := xxhash.Sum64String(entry.Raw)
-		digests = append(digests, digest)
-		c := candidate{manager: entry.Get("manager").Str, time: entry.Get("time").Str, moved: true}
-		for _, old := range before {
-			c.moved = c.moved && old != digest
+		c := candidate{manager: entry.Get("manager").Str, time: entry.Get("time").Str}
+		who := c.manager + " " + entry.Get("operation").Str + " " + entry.Get("subresource").Str
+		kept := managerEntry{when: xxhash.Sum64String(who + c.time), whole: xxhash.Sum64String(entry.Raw)}
+		after = append(after, kept)
+		if !slices.Contains(before, kept) {
+			c.rank += moved
 		}
-		c.owns = len(entries) == 1 && before == nil || ownsAny(entry.Get("fieldsV1"), fields)
-		if latest = max(latest, c.time); rank(c) > rank(best) || rank(c) == rank(best) && c.time >= best.time {
+		if !slices.ContainsFunc(before, func(old managerEntry) bool { return old.when == kept.when }) {
+			c.rank += stamped
+		}
+		onlyEntry := len(entries) == 1 && before == nil
+		if onlyEntry || ownsAny(entry.Get("fieldsV1"), fields) {
+			c.rank += owning
+			owners++
+		}
+		latest = max(latest, c.time)
+		if c.rank > best.rank || c.rank == best.rank && c.time >= best.time {
 			best = c
 		}
 	}
-	if !best.owns && (!best.moved || best.time != latest) {
-		return "", digests
+	beyondStatus := slices.ContainsFunc(fields, func(f trace.Field) bool { return !f.Path.Under("status") })
+	trimmedStatus := best.rank == moved && best.time == latest && !beyondStatus
+	if best.rank < stamped && !trimmedStatus {
+		return guess{}, after
 	}
-	return strings.Clone(best.manager), digests
+	return guess{manager: strings.Clone(best.manager), certain: owners == 1}, after
 }
 
 // ownsAny reports whether a set of managed fields covers one of the fields that got a value. It

@@ -14,7 +14,7 @@ type stored struct {
 	Object
 
 	content  content.Content
-	managers []uint64
+	managers []managerEntry
 }
 
 // observe takes one version of an object and returns its name.
@@ -28,6 +28,9 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 
 	if ref.Is("", "Secret") {
 		w.Secrets.LearnSecret([]byte(object.Raw))
+	}
+	if ref.Kind == "ClusterRole" && object.Get("aggregationRule").Exists() {
+		s.aggregated[ref] = true
 	}
 	after := &stored{Object: describe(ref, object)}
 	after.Resource, after.Version = resource, metadata.Get("resourceVersion").Uint()
@@ -44,7 +47,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 			events, before = append(events, deletion(&before.Object)), nil
 		}
 		after.content = content.Of(ref, object, w.Secrets)
-		change := compare(before, after, metadata.Get("managedFields"), listed)
+		change := s.compare(before, after, metadata.Get("managedFields"), listed)
 		if change != nil && !w.privacy.concerns(s.ctx, resource.GroupResource(), ref, metadata.Get("ownerReferences")) {
 			change = withoutContent(change)
 		}
@@ -53,6 +56,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 		}
 	}
 
+	w.authors.forget(ref, after.Version)
 	if ref.IsCRD() {
 		w.observeCRD(object, before != nil && before.Version != after.Version, deleted)
 	}
@@ -76,7 +80,7 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 }
 
 // compare returns the change from one version to the next, or nil if a list merely repeats one.
-func compare(before, after *stored, managedFields gjson.Result, listed bool) *trace.Change {
+func (s *stream) compare(before, after *stored, managedFields gjson.Result, listed bool) *trace.Change {
 	change := &trace.Change{
 		Op: trace.Updated, Object: after.Ref, UID: after.UID,
 		Owners: after.Owners, Terminating: after.Terminating, Pending: after.Pending,
@@ -88,15 +92,14 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 		}
 	}
 	change.Fields, change.Layouts = content.Diff(before.content, after.content), content.Layouts(before.content, after.content)
-	change.Writer, after.managers = writerOf(managedFields, before.managers, change.Fields)
+	var writer guess
+	writer, after.managers = writerOf(managedFields, before.managers, change.Fields)
 	if before.Version == after.Version {
 		// Nobody wrote: the API server reads the object through another schema.
-		change.Writer = "kube-apiserver"
+		writer = guess{manager: "kube-apiserver", certain: true}
 	}
-	if change.Writer == "" {
-		change.Writer = unsignedWriter(change.Op, after)
-	}
-	change.Actor, after.FirstOwners = trace.ActorOf(change.Writer), before.FirstOwners
+	s.attribute(change, writer, after)
+	after.FirstOwners = before.FirstOwners
 	after.Edits, after.ByControlPlane = before.Edits, before.ByControlPlane || change.Op == trace.Created && change.Actor == trace.ControlPlane
 	if change.Op == trace.Updated && len(change.Fields) > 0 && change.Actor != trace.ControlPlane {
 		after.Edits++
@@ -105,19 +108,6 @@ func compare(before, after *stored, managedFields gjson.Result, listed bool) *tr
 		return nil
 	}
 	return change
-}
-
-// unsignedWriter names the part of Kubernetes that writes an object without leaving its name on it.
-func unsignedWriter(op trace.Op, o *stored) string {
-	switch {
-	case o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default" && op == trace.Created, o.Ref.Is("", "Namespace") && o.Terminating:
-		return "kube-controller-manager"
-	case o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && op == trace.Created && len(o.content) == 0:
-		return "clusterrole-aggregation-controller" // Its apply brings a role back, empty, that has just been deleted.
-	case o.Ref.Is("apiregistration.k8s.io", "APIService") && o.content.Has("metadata.labels[kube-aggregator.kubernetes.io/automanaged]"):
-		return "kube-apiserver"
-	}
-	return ""
 }
 
 func deletion(o *Object) trace.Event {

@@ -34,6 +34,8 @@ type stream struct {
 	namespace string
 	ctx       context.Context //nolint:containedctx // It ends with the CRD, from another goroutine.
 	cancel    context.CancelFunc
+	// aggregated holds the ClusterRoles that have had an aggregation rule. Only the stream's own goroutine uses it.
+	aggregated map[trace.Ref]bool
 
 	mu       sync.Mutex
 	resource catalog.Resource
@@ -64,7 +66,7 @@ func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, e.mes
 func newStream(w *Watcher, resource catalog.Resource, namespace string) *stream {
 	s := &stream{
 		watcher: w, resource: resource, namespace: namespace, relist: true, listed: w.started, hangUp: func() {},
-		objects: map[trace.Ref]*stored{}, deleting: map[trace.Ref]string{},
+		objects: map[trace.Ref]*stored{}, deleting: map[trace.Ref]string{}, aggregated: map[trace.Ref]bool{},
 	}
 	if w.started {
 		s.redefined = time.Now() // Its CRD is new.

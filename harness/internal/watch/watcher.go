@@ -55,6 +55,7 @@ type Watcher struct {
 	Server *url.URL
 
 	privacy *privacy
+	authors *authors
 	client  *http.Client
 	ctx     context.Context //nolint:containedctx // Streams start whenever a CRD appears.
 	cancel  context.CancelFunc
@@ -69,7 +70,7 @@ type Watcher struct {
 func Start(ctx context.Context, config *rest.Config, tape *record.Tape, options Options) (*Watcher, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS, config.WarningHandler = 0, -1, rest.NoWarnings{}
-	w := &Watcher{Options: options, Tape: tape, streams: map[schema.GroupResource][]*stream{}}
+	w := &Watcher{Options: options, Tape: tape, authors: newAuthors(), streams: map[schema.GroupResource][]*stream{}}
 	if w.Secrets == nil {
 		w.Secrets = record.NewSecrets()
 	}

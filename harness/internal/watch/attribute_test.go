@@ -1,0 +1,27 @@
+package watch
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+var _ = DescribeTable("A change that leaves no name",
+	func(ctx SpecContext, c trace.Change, want trace.Actor) {
+		aggregated := map[trace.Ref]bool{clusterRole("aggregated"): true}
+		s := &stream{watcher: &Watcher{authors: newAuthors()}, ctx: ctx, aggregated: aggregated}
+		s.attribute(&c, guess{}, &stored{Object: Object{Ref: c.Object}})
+		Expect(c.Actor).To(Equal(want))
+	},
+	Entry("is the operator's, for a role without rules", trace.Change{Op: trace.Created, Object: clusterRole("empty")}, trace.Operator),
+	Entry("is Kubernetes', for an aggregated role that comes back", trace.Change{Op: trace.Created, Object: clusterRole("aggregated")}, trace.ControlPlane),
+	Entry("is Kubernetes', for a Pod that is bound",
+		trace.Change{Op: trace.Updated, Object: trace.Ref{Kind: "Pod"}, Fields: []trace.Field{{Path: "spec.nodeName", To: `"a"`}}}, trace.ControlPlane),
+	Entry("is the operator's, for a Pod that loses a label",
+		trace.Change{Op: trace.Updated, Object: trace.Ref{Kind: "Pod"}, Fields: []trace.Field{{Path: "metadata.labels.a", From: `"a"`}}}, trace.Operator),
+)
+
+func clusterRole(name string) trace.Ref {
+	return trace.Ref{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole", Name: name}
+}
