@@ -7,6 +7,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict"
 	. "github.com/settle-harness/settle/internal/reporttest"
 	"github.com/settle-harness/settle/reports"
 )
@@ -28,6 +30,11 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 			Expect(b.problems).To(BeEmpty())
 		}
 	})
+	openRecorded := func(s reports.Scenario, events *recording) {
+		r := Run(s)
+		r.Traces = []string{TraceName}
+		b.open(render(Concluded(r, nil), events), 1280)
+	}
 	openFight := func(width int) { b.open(render(Eventful(), fightTrace(8, 3)), width) }
 
 	It("opens on the findings, with the fight as stripes and its diff shown", func() {
@@ -42,6 +49,36 @@ var _ = Describe("report.html in Chromium", Ordered, ContinueOnFailure, func() {
 		Expect(b.text(".matrix td.fail")).To(Equal("✗ 600ms"))
 		Expect(b.eval(`document.querySelectorAll(".matrix td.planned").length`).Int()).To(BeEquivalentTo(1))
 		Expect(b.text(".times")).To(MatchRegexp(`I install modelmesh\s+600ms\s+1m`))
+	})
+
+	It("opens on the change that made the finding, in a step that it calls a probe", func() {
+		config := ConfigMap("config")
+		f := Judged(trace.NotIdempotent, config)
+		f.At, f.Fields = 5*time.Second, []verdict.FieldValues{{Path: "data.id"}}
+		s := Via("a", f)
+		events := record(s)
+		events.add(0, trace.Event{Step: &trace.Step{Kind: trace.Action, Text: "I install a"}})
+		events.change(time.Second, trace.Created, config, trace.Field{Path: "data.id", To: `"first"`})
+		events.add(time.Second, trace.Event{Step: &trace.Step{Kind: trace.Probe, Text: "I restart the operator"}})
+		events.change(time.Second, trace.Updated, config, trace.Field{Path: "data.id", From: `"first"`, To: `"second"`})
+		events.change(time.Second, trace.Updated, config, trace.Field{Path: "data.other", To: `"x"`})
+		events.change(2*time.Second, trace.Updated, config, trace.Field{Path: "data.id", From: `"second"`, To: `"third"`})
+		events.change(time.Second, trace.Deleted, config)
+		openRecorded(s, events)
+		Expect(b.text("#detail")).To(MatchRegexp(`data.id\s+first\s+second`))
+		Expect(b.eval(`controls.chart.data.details.find(detail => detail.kind === "probe").title`).Str).To(HavePrefix("probe"))
+	})
+
+	It("opens on the error in the log for a controller that fails", func() {
+		f := Judged(trace.NotReady, trace.Ref{Kind: "Controller", Name: "main"})
+		f.At = 3 * time.Second
+		s := Via("a", f)
+		events := record(s)
+		events.add(0, trace.Event{Step: &trace.Step{Kind: trace.Action, Text: "I install a"}})
+		events.add(time.Second, trace.Event{Log: &trace.Log{Source: "operator", Text: "ERROR no quota"}})
+		events.add(time.Second, trace.Event{Log: &trace.Log{Source: "operator", Text: "INFO retrying"}})
+		openRecorded(s, events)
+		Expect(b.text("#detail")).To(ContainSubstring("no quota"))
 	})
 
 	It("works by keyboard alone", func() {

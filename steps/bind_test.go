@@ -89,7 +89,7 @@ var _ = Describe("Check", func() {
 		Entry(nil, `the field "a" of Widget "w" contains "x"`, `the field "PATH" of the KIND "NAME" contains "TEXT"`),
 		Entry(nil, `the field "spec.replicas" of the Widget "w" equals "3"`, `the field "PATH" of the KIND "NAME" is "VALUE"`),
 		Entry(nil, "I restart operator", "I restart the operator"),
-		Entry(nil, "I upgrade to the new operator", "I upgrade the operator"),
+		Entry(nil, "I upgraded operator", "I upgrade the operator"),
 		Entry(nil, "I remove kserve", "I uninstall COMPONENTS"),
 		Entry(nil, "I delete Service \"web\"", `I delete the KIND "NAME"`),
 		Entry(nil, "all components are ready", "every component is ready"),

@@ -60,6 +60,13 @@ func Fight() verdict.Finding {
 	}
 }
 
+// Warning returns one as the verdict makes it in a run that is not strict.
+func Warning() verdict.Finding {
+	f := Known(Judged(trace.NotIdempotent, ConfigMap("clock")), verdict.Warning)
+	f.Fingerprint, f.Warning = "warning-"+f.Fingerprint, true
+	return f
+}
+
 // Route returns a scenario that installs the components one by one, a second apart.
 func Route(components []string, findings ...verdict.Finding) reports.Scenario {
 	s := reports.Scenario{Trace: TraceName}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/settle-harness/settle/fixtures/broker/faults"
+	"github.com/settle-harness/settle/internal/testenv"
+)
+
+var _ = Describe("the broker operator", func() {
+	It("is chosen by name, and its faults are listed", func() {
+		w := newWorkspace()
+		Expect(w.settle(0, "explore", "--print", "--reference", "broker", "--fault", "args-order")).To(ContainSubstring("I install broker"))
+		Expect(w.settle(2, "explore", "--reference")).To(ContainSubstring("needs an argument"))
+		Expect(w.settle(2, "run", "--reference", "a.feature")).To(ContainSubstring("choose from platform and broker"))
+		Expect(w.settle(2, "explore", "--fault", "args-order")).To(ContainSubstring("add --reference broker"))
+		Expect(w.settle(2, "explore", "--reference", "broker", "--fault", "owned-crd")).To(ContainSubstring("unknown fault"))
+		Expect(w.settle(2, "explore", "--reference", "broker", "--unmerged")).To(ContainSubstring("--reference platform"))
+		Expect(w.settle(0, "faults")).To(And(MatchRegexp(`late-delete +data-loss`), MatchRegexp(`heartbeat +warning`), ContainSubstring("owned-crd")))
+	})
+
+	It("passes with no fault, even under --strict", func() {
+		w := newWorkspace()
+		w.write("a.feature", scenario("When I install broker\nThen every component is ready\nWhen I uninstall broker\nThen nothing has leaked"))
+		w.settle(0, w.onSharedCluster("run", "a.feature", "--reference", "broker", "--strict", "--quiet-for", "1s")...)
+		Expect(w.report("settle-out")).To(And(HaveField("Findings", BeEmpty()), HaveField("Coverage.Transitions", 2)))
+	})
+
+	It("passes its embedded suite", Label("long"), func() {
+		w := newWorkspace()
+		w.settle(0, w.onSharedCluster("run", "--reference", "broker")...)
+		Expect(w.report("settle-out")).To(And(HaveField("Findings", BeEmpty()), HaveField("Scenarios", HaveLen(4))))
+	})
+})
+
+var _ = Describe("each fault and habit of the broker operator", Label("long"), func() {
+	exitCodes := map[faults.Outcome]int{faults.Finding: 1, faults.Inconclusive: 4, faults.Warning: 0, faults.Pass: 0}
+
+	for _, fault := range faults.All() {
+		It(fault.Name+" gives "+string(fault.Outcome)+" "+fault.Class, func() {
+			if fault.Name == "clears-annotations" {
+				Skip("it needs the Deployment controller, which this control plane does not run")
+			}
+			w := newWorkspace()
+			route := testenv.Source("fixtures/broker/routes/" + fault.Name + ".feature")
+			w.settle(exitCodes[fault.Outcome], w.onSharedCluster("run", route, "--reference", "broker", "--fault", fault.Name, "--settle-within", "20s")...)
+			Expect(w.classes("settle-out")).To(ConsistOf(slices.DeleteFunc([]string{fault.Class}, func(class string) bool { return class == "" })))
+
+			report := w.report("settle-out")
+			switch fault.Outcome {
+			case faults.Finding:
+				Expect(report.Failing()).To(HaveLen(causes(fault)))
+			case faults.Warning:
+				Expect(report.Findings).To(BeEmpty())
+				Expect(report.Warnings).To(HaveLen(1))
+				w.settle(1, "check", "settle-out", "--strict", "--out", "strict")
+			case faults.Pass, faults.Inconclusive:
+				Expect(slices.Concat(report.Findings, report.Warnings)).To(BeEmpty())
+			}
+		})
+	}
+})
+
+// causes returns the number of findings that a fault should give.
+func causes(fault faults.Fault) int {
+	if fault.Name == "two-errors" {
+		return 2
+	}
+	return 1
+}
