@@ -162,6 +162,64 @@ var _ = Describe("Behind a known finding", func() {
 		Expect(assert(r, trace.NotReady)).To(And(end(verdict.Pass, trace.Fight), HaveField("Steps", HaveEach(HaveField("Unchecked", "")))))
 	})
 
+	It("a storm of updates is found, and the applies that its loop sets off are none", func() {
+		storm := func(verb string) verdict.Scenario {
+			r := begin(accepting(trace.Accept{Class: trace.Churn, Object: "*"}))
+			r.install("a")
+			r.loop(-1, func(i int) {
+				r.churn(i)
+				r.add(trace.Event{Request: &trace.Request{Verb: verb, Object: configMap("other"), Outcome: trace.NoOp, Code: 200}})
+			})
+			return r.result()
+		}
+		Expect(storm("update")).To(end(verdict.Fail, trace.Churn, trace.WriteStorm))
+		Expect(storm("apply")).To(end(verdict.Pass, trace.Churn))
+	})
+
+	DescribeTable("on one field, its object can still leak",
+		func(class trace.Class, misbehave func(*run)) {
+			route := func(leaks bool) verdict.Scenario {
+				r := begin(accepting(trace.Accept{Class: class, Object: "*", Field: "data.id"}))
+				r.install("a")
+				r.set(config, "data.id", stamp(0), "data.name", "a")
+				misbehave(r)
+				r.uninstall("a")
+				if !leaks {
+					r.remove(config)
+				}
+				r.rest()
+				return r.result()
+			}
+			Expect(route(true)).To(end(verdict.Fail, class, trace.Leak))
+			Expect(route(false)).To(end(verdict.Pass, class))
+		},
+		Entry("after a loop", trace.Churn, func(r *run) { r.loop(-1, r.churn) }),
+		Entry("after a probe", trace.NotIdempotent, func(r *run) {
+			r.rest()
+			r.probe()
+			r.set(config, "data.id", stamp(5))
+			r.rest()
+		}),
+	)
+
+	It("on one field, its object's other fields are still compared between routes", func() {
+		differences := func(other string) []verdict.Difference {
+			r := open(accepting(trace.Accept{Class: trace.Churn, Object: "*", Field: "data.id"}))
+			for i, order := range [][]string{{"a", "b"}, {"a", "b"}, {"b", "a"}} {
+				r.scenario(trace.Scenario{Name: strconv.Itoa(i)})
+				r.install(order[0])
+				r.rest()
+				r.install(order[1])
+				r.set(config, "data.first", pick(order[0] == "a", "a", other))
+				r.loop(-1, func(n int) { r.churn(n + 1000*len(other)*(i/2)) })
+			}
+			r.result()
+			return r.states.Differences()
+		}
+		Expect(differences("b")).To(ConsistOf(HaveField("Fields", ConsistOf(HaveField("Path", trace.Path("data.first"))))))
+		Expect(differences("a")).To(BeEmpty())
+	})
+
 	It("the way back from a state that was never reached is not checked", func() {
 		steps := judgeStored("known-missing-dependency", nil).Scenarios[0].Steps
 		Expect(steps[len(steps)-1]).To(And(HaveField("Transition", "modelregistry>"), HaveField("Unchecked", ContainSubstring("not reached"))))

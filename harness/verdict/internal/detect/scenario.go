@@ -20,7 +20,7 @@ type Scenario struct {
 	users       map[trace.Ref]userObject
 	everPlanted bool
 	// disturbed holds what a probe changed last, which says nothing about the route.
-	disturbed map[trace.Ref]bool
+	disturbed disturbances
 	lastEnd   trace.End
 }
 
@@ -31,7 +31,7 @@ type userObject struct {
 
 func newScenario(at time.Duration) *Scenario {
 	return &Scenario{
-		At: at, Refusals: Refusals{}, Changes: map[trace.Ref]int{}, users: map[trace.Ref]userObject{}, disturbed: map[trace.Ref]bool{},
+		At: at, Refusals: Refusals{}, Changes: map[trace.Ref]int{}, users: map[trace.Ref]userObject{}, disturbed: disturbances{},
 	}
 }
 
@@ -55,13 +55,11 @@ func (s *Scenario) charged(e *Event, kind trace.StepKind) {
 	ref := e.Change.Object
 	if kind == trace.Probe {
 		if !world.Dying(e.Change) {
-			s.disturbed[world.Stable(ref)] = true
+			s.disturbed.add(e.Change)
 		}
 		return
 	}
-	if len(s.disturbed) > 0 {
-		delete(s.disturbed, world.Stable(ref))
-	}
+	s.disturbed.remove(e.Change)
 	if e.Counts() {
 		s.Changes[ref]++
 	}

@@ -23,6 +23,8 @@ type noOps struct {
 	count       int
 	first, last time.Duration
 	verb        string
+	// blind means that the last was an update, which is sent without comparing.
+	blind bool
 }
 
 // Observe follows the runs of writes without effect.
@@ -30,12 +32,16 @@ func (s *Storms) Observe(v *View, e *Event) Report {
 	switch {
 	case e.Step != nil:
 		s.runs = map[trace.Ref]*noOps{}
+	case e.Role == Lap:
+		// A known loop explains the applies and dry runs of the reconciles that it sets off, and no more.
+		maps.DeleteFunc(s.runs, func(ref trace.Ref, run *noOps) bool { return !run.blind || ref == e.Change.Object })
 	case e.Stirs():
 		clear(s.runs)
 	case e.Role == Rewrite:
 		s.add(v, e.Change.Object, "update")
 	case e.Request != nil && v.Step != nil && withoutEffect(e.Request):
 		s.add(v, e.Request.Object, e.Request.Verb)
+		s.runs[e.Request.Object].blind = e.Request.Verb == "update" && e.Request.Outcome == trace.NoOp
 	}
 	return Report{}
 }

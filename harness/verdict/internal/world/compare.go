@@ -19,7 +19,7 @@ func (s Snapshot) Variant(other Snapshot) Variant {
 	overlay := map[trace.Ref]*Entry{}
 	for ref, e := range other {
 		have := s[ref]
-		same := have != nil && !have.Unknown && !e.Unknown && len(differences(have, e)) == 0
+		same := have != nil && !have.Unknown && !e.Unknown && len(have.open)+len(e.open) == 0 && len(differences(have, e)) == 0
 		if !same {
 			overlay[ref] = e
 		}

@@ -2,6 +2,7 @@ package world
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -19,7 +20,7 @@ type Entry struct {
 	Owner trace.Ref
 	// BySettle limits comparisons to the status.
 	BySettle bool
-	// Unknown equals anything: a probe or a known loop decided what the object holds.
+	// Unknown equals anything: a probe or a known loop decided whether the object is there.
 	Unknown bool
 
 	// member describes one of the objects.
@@ -27,6 +28,8 @@ type Entry struct {
 	fields        map[trace.Path]string
 	layouts       map[trace.Path]trace.Layout
 	foreignStatus bool
+	// open holds the fields that a probe or a known loop decided. They equal anything.
+	open map[trace.Path]bool
 }
 
 // Scope says what a snapshot leaves out or leaves open.
@@ -34,8 +37,9 @@ type Scope struct {
 	// IsUsers tells the user's own objects, which are left out with their dependents.
 	IsUsers func(trace.Ref) bool
 	Ignored *Ignored
-	// Disturbed holds the [Stable] names of what a probe changed.
-	Disturbed map[trace.Ref]bool
+	// Disturbed holds the [Stable] names of what a probe changed, with the fields. It has none for an
+	// object that a probe created or deleted.
+	Disturbed map[trace.Ref]map[trace.Path]bool
 }
 
 // Snapshot returns the state of the cluster.
@@ -48,9 +52,9 @@ func (w *World) Snapshot(scope Scope) Snapshot {
 			continue
 		}
 		name := Alias(ref, o)
-		_, loops := scope.Ignored.loops[ref]
+		open, unknown := scope.leftOpen(ref, name)
 		e := &Entry{
-			Name: name, Count: 1, BySettle: o.Origin == BySettle, Unknown: loops || len(scope.Disturbed) > 0 && scope.Disturbed[Stable(name)],
+			Name: name, Count: 1, BySettle: o.Origin == BySettle, Unknown: unknown, open: open,
 			member: AsMember(ref, o), fields: o.Fields, layouts: o.layouts, foreignStatus: o.foreignStatus,
 		}
 		if len(o.owners) > 0 {
@@ -58,12 +62,27 @@ func (w *World) Snapshot(scope Scope) Snapshot {
 		}
 		state[name] = e.with(state[name])
 	}
-	for name := range scope.Disturbed {
-		if state[name] == nil {
+	for name, paths := range scope.Disturbed {
+		if state[name] == nil && len(paths) == 0 {
 			state[name] = &Entry{Name: name, Unknown: true}
 		}
 	}
 	return state
+}
+
+// leftOpen returns the fields of an object that say nothing about the route, or else that all of it does not.
+func (s Scope) leftOpen(ref, alias trace.Ref) (open map[trace.Path]bool, whole bool) {
+	looping, loops := s.Ignored.loops[ref]
+	whole, open = loops && len(looping) == 0, maps.Clone(looping)
+	if len(s.Disturbed) == 0 {
+		return open, whole
+	}
+	probed, disturbed := s.Disturbed[Stable(alias)]
+	if open == nil && disturbed {
+		open = map[trace.Path]bool{}
+	}
+	maps.Copy(open, probed)
+	return open, whole || disturbed && len(probed) == 0
 }
 
 // aliasOf returns the zero Ref for an object that is gone.
@@ -108,6 +127,9 @@ func differences(a, b *Entry) (fields []trace.Field) {
 		return []trace.Field{{Path: countPath, From: strconv.Itoa(a.Count), To: strconv.Itoa(b.Count)}}
 	}
 	operatorKeeps := func(path trace.Path) bool {
+		if a.leaves(path) || b.leaves(path) {
+			return false
+		}
 		if path.Under("status") {
 			return !a.foreignStatus && !b.foreignStatus
 		}
@@ -137,6 +159,10 @@ func differences(a, b *Entry) (fields []trace.Field) {
 	}
 	slices.SortFunc(fields, func(a, b trace.Field) int { return cmp.Compare(a.Path, b.Path) })
 	return fields
+}
+
+func (e *Entry) leaves(path trace.Path) bool {
+	return len(e.open) > 0 && (e.open[path] || e.open[path.Order()])
 }
 
 // permutes reports whether two layouts have the same parts in different orders.
