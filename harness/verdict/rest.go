@@ -20,6 +20,8 @@ type Progress struct {
 	Reason string
 	// Quiet is the time since the operator last changed anything or was given something to do.
 	Quiet time.Duration
+	// Unanswered means that no reconcile has finished since a write that the operator watches.
+	Unanswered bool
 
 	// Timers are those that may be pending in a cluster at rest. Lull is how long it has been at rest, and
 	// LongestLull the longest rest in this step that the operator ended with a change.
@@ -33,7 +35,7 @@ type Timer = detect.Timer
 // advance works out the progress from a sample and the detectors' combined report on it.
 func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	v := s.view
-	p := Progress{Quiet: s.quiet(), Reason: s.unrest(sample, all.Holds)}
+	p := Progress{Quiet: s.quiet(), Unanswered: v.Operator.Unanswered, Reason: s.unrest(sample, all.Holds)}
 	hasDeadline := s.Kind != trace.Observe
 	// A timer may lead to a failure and no change. The deadline must apply to that too.
 	if slices.ContainsFunc(all.Holds, func(h detect.Hold) bool { return !h.Passive && h.Rank != detect.RankNone }) {

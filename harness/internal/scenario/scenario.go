@@ -29,6 +29,8 @@ type Shared struct {
 	OnNote func(string)
 
 	timers wait.Timers
+	// unheeded is a set of users' objects that the operator does not answer.
+	unheeded sync.Map
 	// visited and probed are sets of visits, demanded one of the keys of intents that must be compared, and
 	// accepted one of the origins of writes that the API server has taken.
 	visited, probed, demanded, accepted sync.Map

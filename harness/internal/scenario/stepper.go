@@ -65,6 +65,7 @@ func (a action) causes() (causes []string) {
 type atRest interface {
 	// plant creates the users' objects that are due, and reports whether there were any.
 	plant(context.Context) (bool, error)
+	plantedUnheeded()
 	// survey records what no watch shows.
 	survey(context.Context) error
 }
@@ -252,6 +253,9 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 		if settled, err = loop.Until(ctx, goal); !settled {
 			return false, err
 		}
+	}
+	if recording.Ask(s.slot.Recording, (*verdict.Judge).Progress).Unanswered {
+		s.atRest.plantedUnheeded()
 	}
 	if err := s.atRest.survey(ctx); err != nil {
 		return false, err

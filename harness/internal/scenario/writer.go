@@ -21,6 +21,8 @@ type writer struct {
 	planted users.Planted
 	// plantedFor holds the components whose users' objects have been planted.
 	plantedFor map[string]bool
+	// justPlanted holds those of the open step.
+	justPlanted []trace.Ref
 }
 
 func newWriter(steps *stepper) *writer {
@@ -125,6 +127,7 @@ func (w *writer) asUser(ctx context.Context, write func() (client.Written, error
 // plant creates the users' objects of components that are ready for the first time.
 func (w *writer) plant(ctx context.Context) (planted bool, err error) {
 	p, notReady := w.slot.Profile, w.slot.Targets.Waiting(w.intent)
+	w.justPlanted = nil
 	for _, name := range w.intent.Installed {
 		if w.plantedFor[name] || slices.ContainsFunc(notReady, func(waiting trace.Waiting) bool { return waiting.Component == name }) {
 			continue
@@ -142,12 +145,22 @@ func (w *writer) plant(ctx context.Context) (planted bool, err error) {
 			if err != nil {
 				return false, fmt.Errorf("plant the user objects of %s: %w", name, err)
 			}
-			awaited := w.slot.Operator.Proxied() && w.awaited(written)
+			_, unheeded := w.shared.unheeded.Load(written.Ref)
+			awaited := w.slot.Operator.Proxied() && w.awaited(written) && !unheeded
+			w.justPlanted = append(w.justPlanted, written.Ref)
 			w.slot.Recording.Append(trace.Event{Write: &trace.Write{Verb: written.Verb, Object: written.Ref, Plant: true, Awaited: awaited}})
 			planted = true
 		}
 	}
 	return planted, nil
+}
+
+// plantedUnheeded notes that the quiet window has passed with no reconcile after the latest planting. The operator
+// filters those objects out, so later scenarios need not wait for it again.
+func (w *writer) plantedUnheeded() {
+	for _, ref := range w.justPlanted {
+		w.shared.unheeded.Store(ref, true)
+	}
 }
 
 // survey records the users' objects as the CRDs now serve them, and every version that needs converting.
