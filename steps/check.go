@@ -25,6 +25,11 @@ func Check(line trace.Line, p *profile.Profile, dir string, secrets *record.Secr
 	return b.call(context.Background(), line)
 }
 
+// Defined reports whether a text is a step of the vocabulary, whatever is wrong with its arguments.
+func Defined(text string) bool {
+	return slices.ContainsFunc(vocabulary, func(d Definition) bool { return d.pattern.MatchString(text) })
+}
+
 // call calls the function of a step as godog would.
 func (b *binding) call(ctx context.Context, line trace.Line) error {
 	i := slices.IndexFunc(b.vocabulary, func(d Definition) bool { return d.pattern.MatchString(line.Text) })

@@ -10,9 +10,6 @@ import (
 	"github.com/agnivade/levenshtein"
 	gherkin "github.com/cucumber/gherkin/go/v42"
 
-	"github.com/settle-harness/settle/harness/profile"
-	"github.com/settle-harness/settle/harness/record"
-	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/steps"
 )
 
@@ -187,8 +184,6 @@ func inVocabulary(text string) bool {
 	}
 	// An outline's placeholder stands for a number or for a name.
 	return slices.ContainsFunc([]string{"1", "X"}, func(value string) bool {
-		line := trace.Line{Text: placeholder.ReplaceAllString(quotation.ReplaceAllString(text, `"-"`), value)}
-		err := steps.Check(line, new(profile.Profile), "", record.NewSecrets())
-		return err == nil || !strings.HasPrefix(err.Error(), "undefined step")
+		return steps.Defined(placeholder.ReplaceAllString(quotation.ReplaceAllString(text, `"-"`), value))
 	})
 }

@@ -127,7 +127,7 @@ func Parse(file string, text []byte) (cases []Case, err error) {
 	if document.Feature == nil {
 		return nil, nil
 	}
-	places, err := locate(file, document.Feature)
+	places, err := locate(file, string(text), document.Feature)
 	if err != nil {
 		return nil, err
 	}

@@ -3,15 +3,12 @@ package feature
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	gherkin "github.com/cucumber/gherkin/go/v42"
 	messages "github.com/cucumber/messages/go/v34"
-
-	"github.com/settle-harness/settle/harness/manifest"
 )
 
 // place is where a node of the document stands; example is the row's values, if it is one.
@@ -22,17 +19,17 @@ type place struct {
 
 // locator walks one document.
 type locator struct {
-	file    string
-	dialect *gherkin.Dialect
-	places  map[string]place
+	file, source string
+	dialect      *gherkin.Dialect
+	places       map[string]place
 	// steps counts those that the document expands to.
 	steps int
 	errs  []error
 }
 
 // locate maps node ids to places, and refuses what would run less than it says without saying so.
-func locate(file string, feature *messages.Feature) (map[string]place, error) {
-	l := locator{file: file, dialect: gherkin.DialectsBuiltin().GetDialect(feature.Language), places: map[string]place{}}
+func locate(file, source string, feature *messages.Feature) (map[string]place, error) {
+	l := locator{file: file, source: source, dialect: gherkin.DialectsBuiltin().GetDialect(feature.Language), places: map[string]place{}}
 	l.prose(feature.Location, feature.Description)
 	shared := 0
 	for _, child := range feature.Children {
@@ -81,14 +78,9 @@ func (l *locator) description(heading *messages.Location, text string, d descrip
 }
 
 // lineBelow finds a line of a description in the file, because the parser keeps no place for it.
-// For a feature that is in no regular file it returns the heading.
 func (l *locator) lineBelow(heading *messages.Location, line string) *messages.Location {
-	if info, err := os.Stat(l.file); err != nil || !info.Mode().IsRegular() {
-		return heading
-	}
-	source, _ := manifest.ReadFile(l.file)
 	var number int64
-	for text := range strings.Lines(string(source)) {
+	for text := range strings.Lines(l.source) {
 		number++
 		if number > heading.Line && strings.TrimSpace(text) == line {
 			return &messages.Location{Line: number}
