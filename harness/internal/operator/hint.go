@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// keptComplaints is how many of the latest lines about missing kinds are kept.
+const keptComplaints = 200
+
 var missingKind = regexp.MustCompile(
 	`no matches for kind \\?"(\w+)\\?" in version \\?"([\w.-]+)/(\w+)|failed to get API group resources: unable to retrieve the complete list of server APIs: ([\w.-]+)/(\w+)`)
 

@@ -1,89 +1,17 @@
 package operator
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/settle-harness/settle/harness/internal/proc"
-	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
-
-const (
-	tailLines = 20
-	// maxLogLine is how much of a line goes into the trace, and logsPerSecond how many lines. The
-	// log file has them all.
-	maxLogLine    = 1000
-	logsPerSecond = 200
-)
-
-// logbook takes the output of one process of the operator, across its restarts.
-type logbook struct {
-	name    string
-	file    io.Writer
-	tape    *record.Tape
-	secrets *record.Secrets
-
-	mu     sync.Mutex
-	tail   []string
-	second time.Time
-	taped  int
-	// missing holds the lines that complain of a kind that the cluster lacks.
-	missing []string
-}
-
-// follow reads output until it ends.
-func (l *logbook) follow(output io.Reader) {
-	lines, clean := bufio.NewReader(output), record.Lines{Secrets: l.secrets}
-	for {
-		line, err := lines.ReadString('\n')
-		if line != "" {
-			l.add(clean.Scrub(strings.TrimRight(line, "\r\n")))
-		}
-		if err != nil {
-			return
-		}
-	}
-}
-
-func (l *logbook) add(line string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	_, _ = fmt.Fprintln(l.file, line) // A full disk is reported through the trace beside it.
-	if strings.Contains(line, "no matches for kind") || strings.Contains(line, "unable to retrieve the complete list") {
-		l.missing = append(l.missing[max(0, len(l.missing)-logsPerSecond):], line)
-	}
-	if len(line) > maxLogLine {
-		line = line[:maxLogLine] + trace.Ellipsis // It lets a credential be recognised by its start.
-	}
-	line = strings.ToValidUTF8(line, "")
-	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
-	if time.Since(l.second) > time.Second {
-		l.second, l.taped = time.Now(), 0
-	}
-	l.taped++
-	if l.taped <= logsPerSecond {
-		l.tape.Append(trace.Event{Log: &trace.Log{Source: l.name, Text: line}})
-	}
-}
-
-// takeTail returns the last lines, and starts afresh.
-func (l *logbook) takeTail() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	tail := slices.Clone(l.tail)
-	l.tail = nil
-	return tail
-}
 
 // process is one running program.
 type process struct {
