@@ -23,6 +23,7 @@ const (
 	BrokenCRD       Class = "broken-crd"
 	StaleDefault    Class = "stale-default"
 	UserValueLost   Class = "user-value-lost"
+	Panic           Class = "panic"
 )
 
 // Relation says how the values that a finding lists for one field belong together.
@@ -94,6 +95,8 @@ var classes = []ClassInfo{
 		Fix: "compute defaults on each reconcile instead of storing them in the spec"},
 	{Class: UserValueLost, Values: ExpectedAndFound,
 		Fix: "remove a value only when it is known to be a default, and patch only your own fields"},
+	{Class: Panic, Lasting: true, Failing: true,
+		Fix: "check for what may be absent, such as an optional field or a nil map, at the frame that is named"},
 }
 
 // Classes returns every class of finding.

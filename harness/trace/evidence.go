@@ -4,7 +4,8 @@ import "time"
 
 // Sample is the evidence of rest at one moment.
 type Sample struct {
-	// Waiting lists the components that are not ready, or not gone, as they should be.
+	// Waiting lists the components that are not ready, or not gone, as they should be, and those of
+	// which the profile does not say how to tell.
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Busy names other unfinished work: requests in flight, a watch that lags, a start.
 	Busy string `json:"busy,omitzero"`
@@ -17,11 +18,44 @@ type Sample struct {
 	Controllers []Controller `json:"controllers,omitempty"`
 }
 
-// Waiting is a component that is not as it should be.
+// Waiting is a component that is not known to be as it should be.
 type Waiting struct {
+	// Component is empty if Inferred is set: nothing but the verdict waits for such a component.
 	Component string `json:"component"`
 	Why       string `json:"why"`
+	// Target is its target, if that exists.
+	Target   Ref        `json:"target,omitzero"`
+	Inferred *Inference `json:"inferred,omitzero"`
 }
+
+// Inference is what can be told of an installed component to which the profile gives no `ready`.
+type Inference struct {
+	Component Ref       `json:"component"`
+	Readiness Readiness `json:"readiness,omitzero"`
+	// Passive means that it may be there only to be read, so that it need cause no write.
+	Passive bool `json:"passive,omitzero"`
+	// Needs holds the components that are installed whenever it is.
+	Needs Intent `json:"needs,omitzero"`
+}
+
+// Unready reports whether the conditions say that it is not ready.
+func (i *Inference) Unready() bool { return i.Readiness != Unstated && i.Readiness != Current }
+
+// Readiness is what the usual conditions of a resource say.
+type Readiness string
+
+// The states of readiness.
+const (
+	// Unstated is a resource with none of the usual conditions, or one that is not meant to run.
+	Unstated     Readiness = ""
+	Current      Readiness = "Current"
+	Undetermined Readiness = "Undetermined"
+	InProgress   Readiness = "InProgress"
+	Stalled      Readiness = "Stalled"
+)
+
+// Component returns the reference by which a finding names a component.
+func Component(name string) Ref { return Ref{Kind: "Component", Name: name} }
 
 // Controller holds the metrics of one controller.
 type Controller struct {

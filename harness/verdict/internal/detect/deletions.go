@@ -49,7 +49,11 @@ func outstanding(v *View, ref trace.Ref, o *world.Object) Hold {
 		h.Finding = NewFinding(trace.StuckDeletion, ref, "is still terminating after %s", waited)
 		h.Finding.Fields = []FieldValues{{Path: "metadata.finalizers", Values: []string{finalizers}}}
 		if !waitsForOthers(finalizers) {
-			h.Rank = RankStuck
+			e := finalizerError(v, ref, o)
+			h.Rank, h.Finding.Cause, h.Finding.Evidence = RankStuck, e.cause(), e.evidence()
+			if p := panicIn(v, e); p != nil {
+				h.Finding = panicFinding(v, p, nil)
+			}
 		}
 	case o.Pending != "":
 		h.Reason = ref.String() + " " + o.Pending
@@ -60,6 +64,18 @@ func outstanding(v *View, ref trace.Ref, o *world.Object) Hold {
 	}
 	h.Finding.IfKnown = Excuse{Degrades: true}
 	return h
+}
+
+// finalizerError returns the error that keeps an object's finalizer from finishing, or nil.
+func finalizerError(v *View, ref trace.Ref, o *world.Object) *loggedError {
+	// The error may have been logged just before the status that reports it was seen.
+	current := func(e *loggedError) bool { return e.last >= min(v.Step.At, o.Since) && !e.lostRace() }
+	return v.Logs.best(
+		func(e *loggedError) bool { return current(e) && e.about(ref) && e.Returned() },
+		func(e *loggedError) bool { return current(e) && e.about(ref) },
+		func(e *loggedError) bool { return current(e) && e.mentions(ref.Name) },
+		func(e *loggedError) bool { return current(e) && e.anonymous() && e.count >= v.Thresholds.Recurring },
+	)
 }
 
 // waitsForOthers reports whether a terminating object only waits for its dependents or contents.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -32,13 +32,30 @@ type refusal struct {
 
 // final reports whether the same request would be refused again, rather than having lost a race.
 func (r *refusal) final() bool {
-	racing := strings.Contains(r.Message, "terminat") || strings.Contains(r.Message, "being deleted")
 	switch r.Code {
 	case http.StatusNotFound, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
 		return false
 	}
-	return r.Code < http.StatusInternalServerError && !racing
+	return r.Code < http.StatusInternalServerError && !r.metDeletion()
 }
+
+// metDeletion reports whether a request was refused only because a namespace, a CRD or the object was being deleted.
+func (r *refusal) metDeletion() bool {
+	if len(r.Causes) > 0 {
+		return !slices.ContainsFunc(r.Causes, func(c trace.Cause) bool { return !causedByDeletion(c) })
+	}
+	// The refusal of a CRD has no cause, and traces of version 1 kept none.
+	return terminating.MatchString(r.Message)
+}
+
+func causedByDeletion(c trace.Cause) bool {
+	return c.Type == "NamespaceTerminating" || c.Field == "metadata.finalizers" && c.Type == "FieldValueForbidden"
+}
+
+// terminating matches the API server's own sentences.
+var terminating = regexp.MustCompile(`(not allowed while custom resource definition is terminating|` +
+	`unable to create new content in namespace \S+ because it is being terminated)$|` +
+	`is invalid: metadata\.finalizers: Forbidden: no new finalizers can be added`)
 
 // refusedObject returns what a refusal is counted for. All Leases of a namespace are one, and so are all Events.
 func refusedObject(ref trace.Ref) trace.Ref {
