@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"github.com/settle-harness/settle/fixtures"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 	"github.com/settle-harness/settle/harness/verdict/internal/detect"
@@ -102,6 +103,21 @@ var _ = Describe("A baseline", func() {
 		Entry("nor another status", "the server said 403", "the server said 500", false),
 		Entry("nor another name", `Secret "db-auth" not found`, `Secret "db-cert" not found`, false),
 	)
+})
+
+var _ = Describe("The entries and the fingerprints of a run's findings", func() {
+	for _, fault := range fixtures.Faults() {
+		It("mask "+fault.Name, func() {
+			groups := verdict.Group(judgeStored(fault.Name, nil).Findings)
+			var entries []trace.Accept
+			for _, f := range groups {
+				entries = append(entries, f.Entries()...)
+			}
+			for _, rules := range []func(*trace.Header){accepting(entries...), baselineOf(groups...)} {
+				Expect(judgeStored(fault.Name, rules).Findings).To(HaveEach(HaveField("Fails()", false)))
+			}
+		})
+	}
 })
 
 var _ = Describe("An accept entry with an error", func() {
