@@ -40,11 +40,11 @@ func (s *Scenario) reason() string {
 // WhyInconclusive returns the name of a scenario that has no verdict, and the reason.
 func (s *Scenario) WhyInconclusive() string { return s.Name + ": " + s.reason() }
 
-// Disturbed reports whether a finding arose in step i, or is a loop that began no later.
+// Disturbed reports whether a finding arose in step i, or is a loop that began no later. Warnings disturb nothing.
 func (s *Scenario) Disturbed(i int) bool {
 	return slices.ContainsFunc(s.Findings, func(f verdict.Finding) bool {
 		begun := i+1 == len(s.Steps) || f.At < s.Steps[i+1].At
-		return s.aroseIn(f, s.Steps[i]) || begun && f.Class.Info().Lasting
+		return !f.Warning && (s.aroseIn(f, s.Steps[i]) || begun && f.Class.Info().Lasting)
 	})
 }
 

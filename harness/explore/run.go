@@ -19,7 +19,7 @@ type Reproductions map[string][]Case
 // sighting returns the key of the first among the findings that has the cause of f, and cases to show it.
 func (r Reproductions) sighting(f verdict.Finding, findings []reports.Finding) (key string) {
 	for _, other := range findings {
-		if other.SameCause(f) && len(r[other.Key()]) > 0 {
+		if other.SameCause(f) && other.Fails() == f.Fails() && len(r[other.Key()]) > 0 {
 			return other.Key()
 		}
 	}

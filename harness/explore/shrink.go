@@ -83,7 +83,7 @@ func (s *shrinker) shrinkAll(ctx context.Context, differences []verdict.Differen
 			s.shrinkFinding(ctx, f)
 			continue
 		}
-		first := slices.IndexFunc(differences, func(d verdict.Difference) bool { return d.SameCause(f) })
+		first := slices.IndexFunc(differences, func(d verdict.Difference) bool { return shows(d.Finding, f) })
 		s.shrinkDifference(ctx, &differences[first])
 	}
 }
@@ -98,6 +98,11 @@ func (s *shrinker) shrink(ctx context.Context, f verdict.Finding, route scenario
 		s.OnShrink(f)
 	}
 	_, _ = s.model.Shrink(route, fails)
+}
+
+// shows reports whether a trial's finding is the one that is being shrunk, and not a part of it that is known.
+func shows(again, f verdict.Finding) bool {
+	return again.SameCause(f) && (again.Fails() || again.Known.Source == verdict.Repeated)
 }
 
 // shortCase closes a route with the step that says that there is no finding of a class.
@@ -152,7 +157,7 @@ func (s *shrinker) shrinkFinding(ctx context.Context, f verdict.Finding) {
 	}
 	s.shrink(ctx, f, s.reproductions[key][0].Route, func(candidate scenarios.Route) (bool, error) {
 		result, err := s.trial(ctx, candidate, f.Class, 0)
-		if !slices.ContainsFunc(result.Findings, f.SameCause) {
+		if !slices.ContainsFunc(result.Findings, func(again verdict.Finding) bool { return shows(again, f) }) {
 			return false, err
 		}
 		s.reproductions[key] = []Case{shortCase(candidate, f.Class)}
@@ -185,7 +190,7 @@ func (s *shrinker) shrinkDifference(ctx context.Context, d *verdict.Difference) 
 			}
 			s.replay(ctx, false)
 			differences := s.pool.first().Differences(result.Name)
-			i := slices.IndexFunc(differences, func(other verdict.Difference) bool { return other.SameCause(d.Finding) })
+			i := slices.IndexFunc(differences, func(other verdict.Difference) bool { return shows(other.Finding, d.Finding) })
 			if i < 0 {
 				return false, nil
 			}

@@ -33,6 +33,10 @@ var _ = Describe("The gate, with masks,", func() {
 			HaveField("Status", verdict.Pass), HaveField("Warnings", BeEmpty()), HaveField("Findings", ConsistOf(HaveField("Known.Source", verdict.InBaseline)))))
 	})
 
+	It("still compares the counts of a run that has a warning", func() {
+		Expect(Gated(Run(Via("a", Warning())), Run(Counting(99, 2, Via("a", Warning())))).Gate.Rises).To(HaveLen(1))
+	})
+
 	It("compares each object of a finding on its own", func() {
 		base := Concluded(leaks("x", "y", "z"), nil)
 		Expect(base.Findings).To(HaveLen(1))

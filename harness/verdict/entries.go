@@ -30,7 +30,7 @@ func objectPatterns(findings []Finding) (patterns []string) {
 	names := map[trace.Ref][]string{}
 	for _, f := range findings {
 		kind := trace.Ref{Kind: f.Object.Kind, Namespace: f.Object.Namespace}
-		kinds, names[kind] = append(kinds, kind), append(names[kind], world.Stable(f.Object).Name)
+		kinds, names[kind] = append(kinds, kind), append(names[kind], stableName(f.Object).Name)
 	}
 	for _, kind := range lists.Unique(kinds) {
 		all := lists.Unique(names[kind])

@@ -24,6 +24,11 @@ const (
 )
 
 func fingerprint(class trace.Class, object trace.Ref) string {
+	return strictFingerprint(class, stableName(object))
+}
+
+// strictFingerprint leaves out only what is generated for certain. Baselines without traits hold these.
+func strictFingerprint(class trace.Class, object trace.Ref) string {
 	object = world.Stable(object)
 	return string(class) + "-" + digest(object.Group+"/"+object.String())
 }
@@ -127,7 +132,13 @@ func (f Finding) Among(fingerprints []string) bool {
 		return false
 	}
 	essence := f.essence()
-	if own, found := traitsIn(fingerprints, f.Fingerprint); found && own.includes(essence) {
+	own, found := traitsIn(fingerprints, f.Fingerprint)
+	if found && own.includes(essence) {
+		return true
+	}
+	isHashed := stableName(f.Object) != world.Stable(f.Object)
+	heldWithHash := func(class trace.Class) bool { return slices.Contains(fingerprints, strictFingerprint(class, f.Object)) }
+	if isHashed && (heldWithHash(f.Class) || slices.ContainsFunc(f.Class.Info().ExplainedBy, heldWithHash)) {
 		return true
 	}
 	return slices.ContainsFunc(f.explainers(), func(fingerprint string) bool {
@@ -156,8 +167,8 @@ var (
 	// meaningful matches such words as 403, v1beta1 and x509.
 	meaningful = regexp.MustCompile(`^([45]\d\d|v\d+((alpha|beta)\d+)?|\pL[\pL\d]{1,3})$`)
 	wildcards  = regexp.MustCompile(`\*([-:.,+/_= ]*\*)+`)
-	// randomKey matches a word of a path that is a number or a hash.
-	randomKey = regexp.MustCompile(`^(\d{4,}|[0-9a-f]{6,}|[\pL\d]{16,})$`)
+	// hash matches a word with a digit that is likely to be generated.
+	hash = regexp.MustCompile(`^([0-9a-f]{6,}|[\pL\d]{16,})$`)
 )
 
 // stableText replaces what may differ between two runs in an error's text with wildcards: generated
@@ -179,9 +190,23 @@ func stableText(text string) string {
 }
 
 // stablePath replaces the generated keys and names in a path with wildcards.
-func stablePath(path trace.Path) string {
-	return wordWithDigit.ReplaceAllStringFunc(withoutGenerated(string(path)), func(word string) string {
-		if randomKey.MatchString(word) {
+func stablePath(path trace.Path) string { return withoutHashes(withoutGenerated(string(path))) }
+
+// stableName replaces the generated parts of an object's name with wildcards.
+func stableName(object trace.Ref) trace.Ref {
+	object = world.Stable(object)
+	if !object.IsCRD() {
+		object.Name = withoutHashes(object.Name)
+	}
+	return object
+}
+
+func withoutHashes(text string) string {
+	if !strings.ContainsAny(text, "0123456789") {
+		return text
+	}
+	return wordWithDigit.ReplaceAllStringFunc(text, func(word string) string {
+		if hash.MatchString(word) {
 			return world.Wildcard
 		}
 		return word

@@ -1,8 +1,10 @@
 package verdict_test
 
 import (
+	"fmt"
 	"strconv"
 
+	"github.com/cespare/xxhash/v2"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
@@ -61,6 +63,22 @@ var _ = Describe("A baseline", func() {
 		base := baselineOf(judged(differsIn(trace.NotIdempotent, config, "data.a", "data.b", "spec.volumes[job-x7k2p]")))
 		Expect(judged(differsIn(trace.NotIdempotent, config, "data.b", "spec.volumes[job-9qzw4]"), base).Fails()).To(BeFalse())
 		Expect(judged(differsIn(trace.NotIdempotent, config, "data.b", "data.c"), base).Fails()).To(BeTrue())
+	})
+
+	It("masks an object under another hash, also by a stored fingerprint that holds the hash", func() {
+		leak := func(name string, rules ...func(*trace.Header)) verdict.Finding {
+			return judged(detect.NewFinding(trace.Leak, configMap(name), "stays"), rules...)
+		}
+		for before, now := range map[string]string{"id-a3f9c1": "id-07be42", "auth-mfrggzdfmztwq2lk": "auth-nnwg23tpobyxe43u"} {
+			Expect(leak(now, baselineOf(leak(before))).Fails()).To(BeFalse())
+			Expect(leak(now, accepting(leak(before).Entries()...)).Fails()).To(BeFalse())
+		}
+		Expect(leak("id-config", baselineOf(leak("id-a3f9c1"))).Fails()).To(BeTrue())
+		stored := func(h *trace.Header) {
+			h.Baseline = []string{fmt.Sprintf("leak-%012x", xxhash.Sum64String("/ConfigMap/ns/id-a3f9c1")>>16)}
+		}
+		Expect(leak("id-a3f9c1", stored).Fails()).To(BeFalse())
+		Expect(leak("id-07be42", stored).Fails()).To(BeTrue())
 	})
 
 	It("masks every field and cause if it was written with none", func() {
