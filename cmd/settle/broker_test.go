@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/settle-harness/settle/fixtures/broker/faults"
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/internal/testenv"
 )
 
@@ -46,7 +47,11 @@ var _ = Describe("each fault and habit of the broker operator", Label("long"), f
 			}
 			w := newWorkspace()
 			route := testenv.Source("fixtures/broker/routes/" + fault.Name + ".feature")
-			w.settle(exitCodes[fault.Outcome], w.onSharedCluster("run", route, "--reference", "broker", "--fault", fault.Name, "--settle-within", "20s")...)
+			args := []string{"run", route, "--reference", "broker", "--fault", fault.Name}
+			if trace.Class(fault.Class).Info().NeedsDeadline {
+				args = append(args, "--settle-within", "20s")
+			}
+			w.settle(exitCodes[fault.Outcome], w.onSharedCluster(args...)...)
 			Expect(w.classes("settle-out")).To(ConsistOf(slices.DeleteFunc([]string{fault.Class}, func(class string) bool { return class == "" })))
 
 			report := w.report("settle-out")
