@@ -144,6 +144,28 @@ var _ = Describe("A component without `ready`", func() {
 		Expect(r.result()).To(And(end(verdict.Pass), HaveField("Took", BeNumerically(">", 5*time.Second))))
 	})
 
+	DescribeTable("with an error that a quiet reconcile follows",
+		func(inProbe func(), want types.GomegaMatcher) {
+			withWorkload(trace.InProgress)
+			logged("no license")()
+			r.look()
+			r.reconcile()
+			r.rest()
+			waiting := r.sample.Waiting
+			r.probe()
+			r.sample.Waiting = waiting
+			inProbe()
+			r.look()
+			r.reconcile()
+			r.rest()
+			Expect(r.result()).To(want)
+		},
+		Entry("is not blamed", nothing, warnOf(trace.NotReady)),
+		Entry("is blamed if a restart brings it back", logged("no license"), HaveField("Findings", ContainElement(And(
+			HaveField("Cause", "no license"), HaveField("Fails()", true),
+		)))),
+	)
+
 	It("is waited for in vain only once", func() {
 		withWorkload(trace.InProgress)
 		r.rest()

@@ -3,6 +3,7 @@ package components
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -53,13 +54,10 @@ func paused(object string) bool {
 }
 
 func describe(condition gjson.Result) string {
-	text := condition.Get("type").Str + " is " + condition.Get("status").String()
-	for _, detail := range [...]string{condition.Get("reason").Str, condition.Get("message").Str} {
-		if detail != "" {
-			text += ": " + detail
-		}
+	parts := []string{
+		condition.Get("type").Str + " is " + condition.Get("status").String(), condition.Get("reason").Str, condition.Get("message").Str,
 	}
-	return "is not ready (" + text + ")"
+	return "is not ready (" + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ") + ")"
 }
 
 // hasStatus reports whether a CRD gives its objects a status. A kind without one is there to be read.

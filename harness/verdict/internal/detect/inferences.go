@@ -25,8 +25,9 @@ type Inferences struct {
 	unattainable map[trace.Ref]bool
 
 	// operands holds the objects that only something outside settle's clusters would bring to life.
-	operands map[trace.Ref]bool
-	answers  answers
+	operands   map[trace.Ref]bool
+	answers    answers
+	complaints complaints
 	// progress is when the operator last changed more than a status.
 	progress time.Duration
 	waiting  []trace.Waiting
@@ -58,6 +59,7 @@ func (d *Inferences) Observe(v *View, e *Event) Report {
 		d.progress = v.Now
 	}
 	d.answers.follow(e)
+	d.complaints.follow(v, e)
 	return Report{}
 }
 
@@ -152,7 +154,7 @@ func (d *Inferences) blames(v *View, w *trace.Waiting, e *loggedError) bool {
 		return true
 	case absentOperand.MatchString(e.cause()) || absentOperand.MatchString(w.Why):
 		return false
-	case e != nil || w.Inferred.Readiness == trace.Stalled:
+	case e != nil && !d.complaints.passed(v, e), w.Inferred.Readiness == trace.Stalled:
 		return true
 	}
 	return w.Inferred.Readiness == trace.InProgress && len(d.operands) == 0
