@@ -51,6 +51,10 @@ func CheckStep(p *profile.Profile, step scenarios.Step) error {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("the profile has no component %q; it has %s", name, scenarios.FormatList(known))
 		}
+		c, _ := p.Component(name)
+		if step.Foreground && c.Install != nil {
+			return fmt.Errorf("%s is switched by a patch, so it has nothing to delete in the foreground", name)
+		}
 	}
 	return nil
 }

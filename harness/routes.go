@@ -25,16 +25,16 @@ type CompareOptions struct {
 func (h *Harness) CompareRoutes(ctx context.Context, options CompareOptions) ([]verdict.Difference, error) {
 	states := &h.run.EndStates
 	tried := map[string]bool{}
+	wanted := func(intent trace.Intent) bool {
+		return options.All && intent.ComponentsOnly() || h.run.shared.Demanded(intent)
+	}
 	var inconclusive []error
 	for {
-		demanded := slices.DeleteFunc(states.Unexplained(true), func(set []string) bool { return !h.run.shared.Demanded(trace.Intent{Installed: set}) })
-		sets := slices.DeleteFunc(append(states.Unexplained(options.All), demanded...), func(set []string) bool {
-			return tried[trace.Intent{Installed: set}.Key()]
-		})
-		if len(sets) == 0 {
+		intents := slices.DeleteFunc(states.Unreferenced(wanted), func(intent trace.Intent) bool { return tried[intent.Key()] })
+		if len(intents) == 0 {
 			return states.Differences(), errors.Join(inconclusive...)
 		}
-		intent := trace.Intent{Installed: sets[0]}
+		intent := intents[0]
 		tried[intent.Key()] = true
 		err := h.replay(ctx, intent, options.Masked)
 		if Broken(err) {
@@ -48,17 +48,12 @@ func (h *Harness) CompareRoutes(ctx context.Context, options CompareOptions) ([]
 }
 
 // replay gives an intent a reference for comparing routes: it installs the components one at a
-// time on a clean cluster, twice.
+// time on a clean cluster, with the edits that stand, twice.
 func (h *Harness) replay(ctx context.Context, intent trace.Intent, masked []string) error {
 	route, err := h.run.shared.Model.Canonical(scenarios.StateOf(intent))
 	for attempt := 0; attempt < 2 && err == nil; attempt++ {
 		h.Begin(trace.Scenario{Name: "replay: " + route.String(), Purpose: trace.Replay, Masked: masked})
-		err = h.Settle(ctx)
-		for _, step := range route {
-			if err == nil {
-				err = h.Do(ctx, step)
-			}
-		}
+		err = h.open.Replay(ctx, intent)
 		h.End(ctx, err)
 	}
 	return err

@@ -9,7 +9,8 @@ import (
 // scenario with a unique name, one tag and no closing lines:
 //
 //   - upgrade: from each older version, with as much installed as possible;
-//   - deletion: of the top-level resource, both ways, and installing again;
+//   - deletion: of the top-level resource, both ways, and of each standalone component
+//     in the foreground, and installing again;
 //   - unmanaged: each component that can be, and back;
 //   - interrupted: each component switched back before it has settled and, up to
 //     [ExhaustiveUpTo] components, each installed while another is still settling.
@@ -32,6 +33,10 @@ func (m *Model) Extras() []Scenario {
 	for i, component := range m.components {
 		with, without := m.needs[i], m.needs[i]&^(1<<i)
 		install, uninstall := m.between(without, with), m.between(with, without)
+		if component.Standalone {
+			add("deletion", fmt.Sprintf("Uninstall %s in the foreground", component.Name),
+				m.canonical(with), Route{{Uninstall: []string{component.Name}, Foreground: true}}, install)
+		}
 		if component.Unmanageable {
 			add("unmanaged", fmt.Sprintf("Leave %s unmanaged and manage it again", component.Name),
 				m.canonical(with), Route{{Action: Unmanage, Component: component.Name}}, install)

@@ -113,6 +113,8 @@ func (m *Model) switchAllowed(intent Intent, step Step) error {
 	switch {
 	case added|removed == 0 || added&removed != 0:
 		return errors.New("it must switch at least one component, and each one way")
+	case step.Foreground && (added != 0 || slices.ContainsFunc(step.Uninstall, func(name string) bool { return !m.components[m.index[name]].Standalone })):
+		return errors.New("only components with a manifest can be uninstalled in the foreground")
 	case len(present) > 0:
 		return fmt.Errorf("already installed: %s", FormatList(present))
 	case len(absent) > 0:

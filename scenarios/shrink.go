@@ -68,6 +68,9 @@ func simpler(a, b Route) bool {
 			if step.NoWait {
 				total++
 			}
+			if step.Foreground {
+				total++
+			}
 		}
 		return total
 	}
@@ -134,11 +137,16 @@ func (m *Model) reductions(route Route) iter.Seq[Route] {
 	}
 }
 
-// parts returns the step with one component left out, in every way, and with its wait put back.
+// parts returns the step with one component left out, in every way, in the background, and with its wait put back.
 func (s Step) parts() []Step {
 	var parts []Step
 	for _, name := range slices.Concat(s.Install, s.Uninstall) {
 		parts = append(parts, s.without(name))
+	}
+	if s.Foreground {
+		plain := s
+		plain.Foreground = false
+		parts = append(parts, plain)
 	}
 	if s.NoWait {
 		s.NoWait = false

@@ -39,6 +39,8 @@ type Step struct {
 	Install, Uninstall []string
 	// NoWait makes the next step follow a [Switch] before it has settled.
 	NoWait bool
+	// Foreground deletes the manifests of a [Switch] that only uninstalls with their dependents going first.
+	Foreground bool
 	// Component is the subject of [Unmanage].
 	Component string
 	// Version is the subject of [StartAt] and [Upgrade].
@@ -49,6 +51,7 @@ const (
 	installing        = "I install "
 	uninstalling      = "I uninstall "
 	whileUninstalling = " while uninstalling "
+	inForeground      = " in the foreground"
 	withoutWaiting    = " without waiting"
 	deleting          = "I delete the top-level resource in the "
 )
@@ -62,6 +65,9 @@ func (s Step) Text() string {
 			text = uninstalling + FormatList(s.Uninstall)
 		} else if len(s.Uninstall) > 0 {
 			text += whileUninstalling + FormatList(s.Uninstall)
+		}
+		if s.Foreground {
+			text += inForeground
 		}
 		if s.NoWait {
 			text += withoutWaiting

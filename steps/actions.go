@@ -31,8 +31,10 @@ func (b *binding) install(ctx context.Context, install, uninstall, withoutWaitin
 	return b.route(ctx, step, err)
 }
 
-func (b *binding) uninstall(ctx context.Context, components, withoutWaiting string) error {
-	return b.install(ctx, "", components, withoutWaiting)
+func (b *binding) uninstall(ctx context.Context, components, inForeground, withoutWaiting string) error {
+	step, err := scenarios.ParseSwitch("", components)
+	step.Foreground, step.NoWait = inForeground != "", withoutWaiting != ""
+	return b.route(ctx, step, err)
 }
 
 func (b *binding) unmanage(ctx context.Context, component string) error {

@@ -63,8 +63,8 @@ func noFinding(usage string, class trace.Class) Definition {
 var vocabulary = []Definition{
 	define("I install COMPONENTS", `Installs "a", "a and b" or "a, b and c" together. May end in "while uninstalling COMPONENTS" and in "without waiting".`,
 		`I install (.+?)(?:\s+while\s+uninstalling\s+(.+?))?`+hurried, none, func(b *binding) any { return b.install }),
-	define("I uninstall COMPONENTS", `Uninstalls components together. May end in "without waiting".`,
-		`I uninstall (.+?)`+hurried, none, func(b *binding) any { return b.uninstall }),
+	define("I uninstall COMPONENTS", `Uninstalls components together. May end in "in the foreground", for components with a manifest, and in "without waiting".`,
+		`I uninstall (.+?)(\s+in\s+the\s+foreground)?`+hurried, none, func(b *binding) any { return b.uninstall }),
 	define("I leave COMPONENT unmanaged", "Applies the component's unmanaged patch. Whatever is deleted then is data-loss.",
 		`I leave (.+) unmanaged`, none, func(b *binding) any { return b.unmanage }),
 	define("I delete the top-level resource in the background", `Deletes the components' target; also "in the foreground". The next install creates it again.`,

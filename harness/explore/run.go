@@ -150,19 +150,32 @@ func (r *runner) replay(ctx context.Context, all bool) {
 // finish adds the findings from comparing end states, and says how the run ended.
 func (r *runner) finish(ctx context.Context, differences []verdict.Difference) (Reproductions, error) {
 	for _, d := range differences {
-		f := reports.Finding{Finding: d.Finding, Scenario: d.Scenario}
+		f, cases := reports.Finding{Finding: d.Finding, Scenario: d.Scenario}, twoRoutes(d.Finding)
 		if i := slices.IndexFunc(r.report.Scenarios, func(s reports.Scenario) bool { return s.Name == d.Scenario }); i >= 0 {
 			f.Trace = r.report.Scenarios[i].Trace
+			if d.Edited {
+				cases = editedRoute(d, r.report.Scenarios[i].Lines)
+			}
 		}
 		r.report.Findings = append(r.report.Findings, f)
 		if r.reproductions[d.Key()] == nil {
-			r.reproductions[d.Key()] = twoRoutes(d.Finding)
+			r.reproductions[d.Key()] = cases
 		}
 	}
 	if ctx.Err() != nil {
 		r.report.Doubts = append(r.report.Doubts, "the run was interrupted")
 	}
 	return r.reproductions, r.pool.err
+}
+
+const sameEndState = "the end state is the same on every route"
+
+// editedRoute returns the case that shows a difference on a route with edits: the scenario's own steps, since
+// only they hold what was written.
+func editedRoute(d verdict.Difference, lines []trace.Line) []Case {
+	c := Case{Scenario: trace.Scenario{Name: d.Scenario, Tags: []string{scenarios.NoProbeTag}}}
+	c.Lines = append(c.ran(lines).Lines, then(sameEndState))
+	return []Case{c}
 }
 
 // twoRoutes returns the cases that show a difference between end states.
@@ -172,7 +185,7 @@ func twoRoutes(f verdict.Finding) (cases []Case) {
 		for _, text := range f.Routes[i] {
 			c.Lines = append(c.Lines, trace.Line{Keyword: "When", Text: text})
 		}
-		c.Lines = append(c.Lines, then("the end state is the same on every route"))
+		c.Lines = append(c.Lines, then(sameEndState))
 		cases = append(cases, c)
 	}
 	return cases

@@ -28,7 +28,7 @@ var roles = byDeclaration(map[role]string{
 		trace.Header.Backend trace.Header.Baseline trace.Accept.Object trace.Accept.Field
 		trace.Scenario.File trace.Scenario.Tags trace.Scenario.Masked trace.Line.Keyword
 		trace.Step.On trace.Step.Off trace.Step.Unmanaged
-		trace.Change.UID trace.Change.Owners trace.Change.Writer
+		trace.Layout trace.Change.UID trace.Change.Owners trace.Change.Writer
 		trace.Request.Verb trace.Request.Subresource trace.Request.Manager trace.Request.Reason trace.Cause.Type
 		trace.Waiting.Component trace.Controller.Name trace.Read.Version trace.Process.Name trace.Log.Source trace.Gap.Resource
 		verdict.Status verdict.Source verdict.CRD verdict.Step.Transition

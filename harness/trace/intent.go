@@ -15,7 +15,7 @@ type Intent struct {
 	LeftUnmanaged []string `json:"leftUnmanaged,omitempty"`
 	// TopLevelDeleted means that the resource on which components are switched has been deleted.
 	TopLevelDeleted bool `json:"topLevelDeleted,omitzero"`
-	// Edits is a digest of the user's own writes, in their order.
+	// Edits is a digest of the user's own writes, in their order, and of the uninstalls that may have undone one.
 	Edits string `json:"edits,omitzero"`
 }
 
@@ -43,6 +43,11 @@ func (i Intent) Components() Intent { return Intent{Installed: i.Installed} }
 
 // ComponentsOnly reports whether the intent asks for nothing but its components.
 func (i Intent) ComponentsOnly() bool { return i.Key() == i.Components().Key() }
+
+// Installable reports whether a fresh install can reach the intent: it asks for nothing but components and edits.
+func (i Intent) Installable() bool {
+	return i.Key() == Intent{Installed: i.Installed, Edits: i.Edits}.Key()
+}
 
 // Has reports whether a component is installed.
 func (i Intent) Has(component string) bool { return slices.Contains(i.Installed, component) }

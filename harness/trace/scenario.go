@@ -78,6 +78,9 @@ type Step struct {
 	Off []string `json:"off,omitempty"`
 	// Unmanaged is the component that the step stops managing, whose objects must stay.
 	Unmanaged string `json:"unmanaged,omitzero"`
+	// Foreground means that the step deletes in the foreground, keeps the owners terminating for a moment, and
+	// restarts the operator meanwhile.
+	Foreground bool `json:"foreground,omitzero"`
 	// Upgrade means that the step swaps the operator's version.
 	Upgrade bool `json:"upgrade,omitzero"`
 	// Within and MaxChanges replace the bounds for this step.

@@ -20,6 +20,8 @@ type Write struct {
 	Awaited bool `json:"awaited,omitzero"`
 	// Plant marks a user's object that must survive from now on.
 	Plant bool `json:"plant,omitzero"`
+	// Fields holds, for a planted object, the user's fields as the API server stored them.
+	Fields []Field `json:"fields,omitempty"`
 }
 
 // Op is what happened to an object.

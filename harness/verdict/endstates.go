@@ -59,6 +59,8 @@ type Difference struct {
 	Scenario string
 	// Actions counts the steps of kind [trace.Action] that the scenario took to get there.
 	Actions int
+	// Edited means that the routes hold edits, which their texts do not spell out.
+	Edited bool
 }
 
 func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *openScenario) {
@@ -76,7 +78,10 @@ func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *open
 		EndState: detect.EndState{Route: scenario.route, State: s.base.Variant(seen)},
 		scenario: scenario.Name, purpose: scenario.Purpose, masks: scenario.masks, at: scenario.now, interrupted: scenario.interrupted,
 	}
-	if i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return a.Route.Repeats(earlier.Route) }); i >= 0 {
+	// A scenario's own route may hold edits that have lapsed, so only a replay is a fresh install of edits.
+	isFresh := func(a *arrival) bool { return intent.Edits == "" || a.purpose == trace.Replay }
+	i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return isFresh(a) && isFresh(earlier) && a.Route.Repeats(earlier.Route) })
+	if i >= 0 {
 		e.noise.Learn(s.arrivals[i].State, a.State)
 		s.reference = cmp.Or(s.reference, s.arrivals[i])
 	}
@@ -122,20 +127,30 @@ func (e *EndStates) surprising(intent trace.Intent, seen world.Snapshot) (surpri
 	return surprise
 }
 
-// Unexplained returns the sets of components, largest first, that have no reference although
-// their routes differ; with all set, every one that has no reference. Running a route that
-// installs one of them a component at a time, twice, gives it one.
-func (e *EndStates) Unexplained(all bool) (sets [][]string) {
+// Unreferenced returns the intents, largest first, that have no reference although their routes differ or
+// wanted holds for them. Two fresh installs of one, a component at a time, give it a reference.
+func (e *EndStates) Unreferenced(wanted func(trace.Intent) bool) (intents []trace.Intent) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(e.states)) {
 		s := e.states[key]
 		differs := func(a *arrival) bool { return len(s.arrivals[0].Deltas(a.EndState, &e.noise)) > 0 }
-		if s.reference == nil && (all || slices.ContainsFunc(s.arrivals, differs)) {
-			sets = append(sets, s.intent.Installed)
+		if s.reference == nil && (wanted(s.intent) || slices.ContainsFunc(s.arrivals, differs)) {
+			intents = append(intents, s.intent)
 		}
 	}
-	slices.SortStableFunc(sets, func(a, b []string) int { return len(b) - len(a) })
+	slices.SortStableFunc(intents, func(a, b trace.Intent) int { return len(b.Installed) - len(a.Installed) })
+	return intents
+}
+
+// Unexplained is like [EndStates.Unreferenced] for the sets of components that were reached without
+// edits. With all set, every one is wanted.
+func (e *EndStates) Unexplained(all bool) (sets [][]string) {
+	for _, intent := range e.Unreferenced(func(trace.Intent) bool { return all }) {
+		if intent.ComponentsOnly() {
+			sets = append(sets, intent.Installed)
+		}
+	}
 	return sets
 }
 
@@ -175,7 +190,7 @@ func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
 		if len(steps) > 0 {
 			f.Step = steps[len(steps)-1]
 		}
-		all = append(all, Difference{Finding: f, Scenario: a.scenario, Actions: a.Route.Actions})
+		all = append(all, Difference{Finding: f, Scenario: a.scenario, Actions: a.Route.Actions, Edited: s.intent.Edits != ""})
 	}
 	return all
 }

@@ -119,6 +119,9 @@ func (f Finding) explainers() (fingerprints []string) {
 	for _, class := range f.Class.Info().ExplainedBy {
 		fingerprints = append(fingerprints, fingerprint(class, f.Object))
 	}
+	if f.Class == trace.Leak && world.Hashless(f.Object) != world.Stable(f.Object) {
+		fingerprints = append(fingerprints, fingerprint(f.Class, f.Object)) // A baseline may name it with its hash.
+	}
 	if finding, isWarning := strings.CutPrefix(f.Fingerprint, warningPrefix); isWarning {
 		fingerprints = append(fingerprints, finding)
 	}

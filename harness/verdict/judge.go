@@ -198,7 +198,7 @@ func (j *Judge) endStep(end trace.End) {
 		}
 		j.take(new(d.Conclude(j.view, outcome)))
 	}
-	if outcome.State != nil && step.ComponentsOnly() {
+	if outcome.State != nil && step.Installable() {
 		j.states.add(step.Intent, outcome.State, j.scenario)
 	}
 	j.scenario.addStep(step, end)
@@ -219,7 +219,7 @@ func (j *Judge) Suspect() bool {
 			return true
 		}
 	}
-	return j.step.ComponentsOnly() && j.states.surprising(j.step.Intent, state)
+	return j.step.Installable() && j.states.surprising(j.step.Intent, state)
 }
 
 // ProbeAgain reports whether the probe that has just ended may have done work that was waiting for a timer.

@@ -27,6 +27,8 @@ type Written struct {
 	Changed bool
 	// Terminating means that the object was being deleted already.
 	Terminating bool
+	// Stored is the object as the API server answered, or nil.
+	Stored profile.Object
 }
 
 // write sends a request, given the object as it is now or nil, and returns the object after it or nil.
@@ -47,6 +49,7 @@ func (c *Client) change(ctx context.Context, h Handle, send write) (Written, err
 	}
 	w.Terminating = before != nil && before.GetDeletionTimestamp() != nil
 	after, err := send(before)
+	w.Stored = after
 	switch {
 	case err != nil:
 		return w, fmt.Errorf("write %s: %w", h, brief(err))

@@ -70,7 +70,7 @@ func Plan(p *profile.Profile, step scenarios.Step, before, after trace.Intent) (
 		switched = p.Components // Every target comes back.
 	}
 	patches, err := patchTargets(p, switched, after)
-	writes := slices.Concat(deleteManifests(p, step.Uninstall, after), patches)
+	writes := slices.Concat(deleteManifests(p, step, after), patches)
 	for _, c := range named(p, step.Install...) {
 		for _, object := range c.Manifest {
 			writes = append(writes, Applying(p, object))
@@ -112,19 +112,23 @@ func patchTargets(p *profile.Profile, components []profile.Component, intent tra
 	return writes, nil
 }
 
-// deleteManifests deletes the objects of components, last first. It leaves what holds users' data,
+// deleteManifests deletes the objects of what a step uninstalls, last first. It leaves what holds users' data,
 // and what an installed component has too.
-func deleteManifests(p *profile.Profile, names []string, intent trace.Intent) (writes []Write) {
+func deleteManifests(p *profile.Profile, step scenarios.Step, intent trace.Intent) (writes []Write) {
+	propagation := metav1.DeletePropagationBackground
+	if step.Foreground {
+		propagation = metav1.DeletePropagationForeground
+	}
 	needed := map[trace.Ref]bool{}
 	for _, c := range named(p, intent.Installed...) {
 		for _, object := range c.Manifest {
 			needed[keyOf(object)] = true
 		}
 	}
-	for _, c := range named(p, names...) {
+	for _, c := range named(p, step.Uninstall...) {
 		for _, object := range slices.Backward(c.Manifest) {
 			if ref := keyOf(object); !needed[ref] && !ref.IsCRD() && !ref.Is("", "Namespace") {
-				writes = append(writes, Write{Target: client.TargetOf(object), Propagation: metav1.DeletePropagationBackground, Origin: p.Origin(object)})
+				writes = append(writes, Write{Target: client.TargetOf(object), Propagation: propagation, Origin: p.Origin(object)})
 			}
 		}
 	}

@@ -1,10 +1,13 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/settle-harness/settle/harness/internal/client"
@@ -16,7 +19,8 @@ import (
 // Edit is a write of the user's own.
 type Edit interface {
 	text() string
-	send(context.Context, *writer) error
+	// send returns the outcome for each object.
+	send(context.Context, *writer) ([]client.Written, error)
 }
 
 // Edit makes an edit, which becomes part of the intent.
@@ -26,14 +30,24 @@ func (s *Scenario) Edit(ctx context.Context, edit Edit) error {
 		return err
 	}
 	intent := s.steps.intent
-	intent.Edits = s.steps.slot.Secrets.Digest(intent.Edits + edit.text() + string(content))
+	intent.Edits = cmp.Or(s.replayed, s.steps.slot.Secrets.Digest(intent.Edits+edit.text()+string(content)))
 	var applied []components.Write
 	if apply, ok := edit.(Apply); ok {
 		for _, object := range apply.Objects {
 			applied = append(applied, components.Write{Target: client.TargetOf(object), Object: object})
 		}
 	}
-	do := func(ctx context.Context) error { return edit.send(ctx, s.writer) }
+	made := &madeEdit{edit: edit, installed: intent.Installed}
+	do := func(ctx context.Context) (err error) {
+		s.edits = append(s.edits, made)
+		made.written, err = edit.send(ctx, s.writer)
+		// A fresh install lacks what an uninstalled component has left, such as its users' objects.
+		nothingToEdit := apierrors.IsNotFound(err) || errors.Is(err, errNothingToDelete)
+		if nothingToEdit && s.steps.Purpose == trace.Replay {
+			return nil
+		}
+		return err
+	}
 	return s.act(ctx, action{Step: trace.Step{Text: edit.text(), Intent: intent}, do: do}, applied)
 }
 
@@ -46,15 +60,16 @@ type Apply struct {
 
 func (a Apply) text() string { return a.Text }
 
-func (a Apply) send(ctx context.Context, w *writer) error {
+func (a Apply) send(ctx context.Context, w *writer) (all []client.Written, _ error) {
 	for _, object := range a.Objects {
 		written, err := w.asUser(ctx, func() (client.Written, error) { return w.slot.User.Apply(ctx, object) })
 		if err != nil {
-			return err
+			return all, err
 		}
 		w.record(written)
+		all = append(all, written)
 	}
-	return nil
+	return all, nil
 }
 
 // Patch changes an object with a JSON merge patch.
@@ -65,16 +80,17 @@ type Patch struct {
 
 func (p Patch) text() string { return fmt.Sprintf("I patch the %s %q", p.Kind, p.Name) }
 
-func (p Patch) send(ctx context.Context, w *writer) error {
+func (p Patch) send(ctx context.Context, w *writer) ([]client.Written, error) {
 	target, err := w.slot.User.HandleNamed(p.Kind, p.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	written, err := w.asUser(ctx, func() (client.Written, error) { return w.slot.User.Patch(ctx, target, p.MergePatch) })
-	if err == nil {
-		w.record(written)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	w.record(written)
+	return []client.Written{written}, nil
 }
 
 // Delete deletes an object, which must exist.
@@ -84,21 +100,23 @@ type Delete struct {
 
 func (d Delete) text() string { return fmt.Sprintf("I delete the %s %q", d.Kind, d.Name) }
 
-func (d Delete) send(ctx context.Context, w *writer) error {
+var errNothingToDelete = errors.New("does not exist, or is not this run's to delete")
+
+func (d Delete) send(ctx context.Context, w *writer) ([]client.Written, error) {
 	target, err := w.slot.User.HandleNamed(d.Kind, d.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	delete(w.planted, target.Ref)
 	written, err := w.asUser(ctx, func() (client.Written, error) {
 		return w.slot.User.Delete(ctx, target, metav1.DeletePropagationBackground)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !written.Changed && !written.Terminating {
-		return fmt.Errorf("%s does not exist, or is not this run's to delete", target)
+		return nil, fmt.Errorf("%s %w", target, errNothingToDelete)
 	}
 	w.record(written)
-	return nil
+	return []client.Written{written}, nil
 }

@@ -90,8 +90,8 @@ func (s *Scenario) ExpectSameEndState(ctx context.Context) error {
 	if err := s.Settle(ctx); err != nil {
 		return err
 	}
-	if !s.steps.intent.ComponentsOnly() {
-		return errors.New("this end state cannot be compared: the scenario has done more than switch components")
+	if !s.steps.intent.Installable() {
+		return errors.New("this end state cannot be compared: no fresh install has an older version, an unmanaged component or a deleted top-level resource")
 	}
 	s.steps.shared.demanded.Store(s.steps.intent.Key(), true)
 	return nil

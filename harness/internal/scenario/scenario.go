@@ -3,6 +3,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Shared struct {
 	// visited and probed are sets of visits, demanded one of the keys of intents that must be compared, and
 	// accepted one of the origins of writes that the API server has taken.
 	visited, probed, demanded, accepted sync.Map
+	// edits holds a history for the key of each intent with edits.
+	edits sync.Map
 }
 
 // visit is an intent in one attempt. Each is probed once.
@@ -55,6 +58,9 @@ type Scenario struct {
 	steps   *stepper
 	writer  *writer
 	started bool
+	edits   history
+	// replayed, if set, is the Edits of the intent that the next step of a replay reaches.
+	replayed string
 }
 
 // Begin opens a scenario. Its first action resets the cluster and starts the operator.
@@ -122,7 +128,16 @@ func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
 	if err != nil {
 		return &InputError{err}
 	}
-	act.do = func(ctx context.Context) error { return s.writer.switchAll(ctx, writes) }
+	if len(act.Off) > 0 && s.edits.mayLapse() {
+		act.Edits = s.steps.slot.Secrets.Digest(act.Edits + act.Text)
+	}
+	act.Edits = cmp.Or(s.replayed, act.Edits)
+	act.Foreground = !step.NoWait && (step.Foreground || step.Action == scenarios.DeleteInForeground)
+	send := s.writer.switchAll
+	if act.Foreground {
+		send = s.writer.deleteInForeground
+	}
+	act.do = func(ctx context.Context) error { return send(ctx, writes) }
 	return s.act(ctx, act, writes)
 }
 
@@ -140,6 +155,7 @@ func (s *Scenario) act(ctx context.Context, a action, writes []components.Write)
 		return err
 	}
 	a.Kind = trace.Action
+	defer s.noteEdits()
 	return s.steps.act(ctx, a)
 }
 

@@ -59,7 +59,9 @@ func (w *writer) switchAll(ctx context.Context, writes []components.Write) error
 // record records a write, if one was made. The operator is expected to answer it if it watches that kind.
 func (w *writer) record(written client.Written) {
 	if written.Kind != "" {
-		w.slot.Recording.Append(trace.Event{Write: &trace.Write{Verb: written.Verb, Object: written.Ref, Awaited: w.awaited(written)}})
+		w.slot.Recording.Append(trace.Event{Write: &trace.Write{
+			Verb: written.Verb, Object: written.Ref, Awaited: w.awaited(written), Fields: w.planted.Stored(written, w.slot.Secrets),
+		}})
 	}
 }
 
@@ -148,7 +150,9 @@ func (w *writer) plant(ctx context.Context) (planted bool, err error) {
 			_, unheeded := w.shared.unheeded.Load(written.Ref)
 			awaited := w.slot.Operator.Proxied() && w.awaited(written) && !unheeded
 			w.justPlanted = append(w.justPlanted, written.Ref)
-			w.slot.Recording.Append(trace.Event{Write: &trace.Write{Verb: written.Verb, Object: written.Ref, Plant: true, Awaited: awaited}})
+			w.slot.Recording.Append(trace.Event{Write: &trace.Write{
+				Verb: written.Verb, Object: written.Ref, Plant: true, Awaited: awaited, Fields: w.planted.Stored(written, w.slot.Secrets),
+			}})
 			planted = true
 		}
 	}

@@ -36,6 +36,21 @@ func (p Planted) Add(handle client.Handle, object profile.Object, secrets *recor
 	return err
 }
 
+// Stored returns the user's fields as a write left them, or nil if it was not to a planted object.
+func (p Planted) Stored(written client.Written, secrets *record.Secrets) []trace.Field {
+	planted, isPlanted := p[written.Ref]
+	if !isPlanted || written.Stored == nil || written.Resource != planted.Resource {
+		return nil
+	}
+	text, _ := written.Stored.MarshalJSON() // It is what the API server sent.
+	return planted.fields(text, secrets)
+}
+
+// fields returns those of the user's fields that an object has.
+func (p plant) fields(object []byte, secrets *record.Secrets) []trace.Field {
+	return slices.DeleteFunc(content.Fields(p.Ref, object, secrets), func(f trace.Field) bool { return !p.paths[f.Path] })
+}
+
 // Read reads the objects as their CRDs now serve them, which no watch shows.
 func (p Planted) Read(ctx context.Context, c *client.Client, kinds *catalog.Catalog, secrets *record.Secrets) (reads []*trace.Read, err error) {
 	for ref, planted := range p {
@@ -50,7 +65,7 @@ func (p Planted) Read(ctx context.Context, c *client.Client, kinds *catalog.Cata
 		if read.Error, err = client.Refusal(err); err != nil {
 			return nil, err
 		}
-		read.Fields = slices.DeleteFunc(content.Fields(ref, text, secrets), func(f trace.Field) bool { return !planted.paths[f.Path] })
+		read.Fields = planted.fields(text, secrets)
 		reads = append(reads, read)
 	}
 	return reads, nil

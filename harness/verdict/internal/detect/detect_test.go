@@ -112,6 +112,15 @@ var stories = []struct {
 		b.change(trace.Updated, config, trace.Field{Path: "data.a", To: "1"})
 		b.next(trace.Step{})
 	}},
+	{&detect.Rebuilds{}, trace.RecreateLoop, func(b *bench) {
+		owner := trace.Ref{Kind: "Widget", Name: "owner"}
+		b.next(trace.Step{Foreground: true})
+		b.change(trace.Created, config)
+		b.add(trace.Event{Change: &trace.Change{Op: trace.Updated, Object: owner, UID: owner.Name, Terminating: true}})
+		b.change(trace.Deleted, config)
+		b.add(trace.Event{Process: &trace.Process{}})
+		b.add(trace.Event{Change: &trace.Change{Op: trace.Created, Object: config, Actor: trace.Operator, Owners: []string{owner.Name}}})
+	}},
 	{&detect.Sightings{}, trace.NotIdempotent, func(b *bench) {
 		b.next(trace.Step{Kind: trace.Probe})
 		b.change(trace.Updated, config, trace.Field{Path: "status.lastResync", To: `"2030-01-01T00:00:00Z"`})

@@ -28,6 +28,7 @@ func All() []Detector {
 		&Readiness{},
 		&Inferences{},
 		&Silences{},
+		&Rebuilds{},
 		&Loops{},
 		&Sightings{},
 		&Lateness{},

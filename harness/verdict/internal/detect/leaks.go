@@ -1,43 +1,60 @@
 package detect
 
 import (
+	"slices"
+
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
 )
 
-// Leaks finds leak: an object that the same components did without earlier in the scenario.
+// Leaks finds leak: an object that the same components did without earlier in the scenario, and that no
+// edit of the user's accounts for.
 type Leaks struct {
 	Base
 
-	// states holds, by the key of a set of components, the objects that it had when it was first reached.
-	states map[string]world.Snapshot
-	// edited means that a step wrote to something that the operator or the setup made.
-	edited bool
+	// baselines holds, by the key of a set of components, what it had when it was first reached after each edit.
+	baselines map[string][]baseline
+	edits     edits
 	// atStart holds what the operator has ever made before any component was installed.
 	atStart map[trace.Ref]bool
 }
 
-// Observe notes the writes after which a leak cannot be told.
+// baseline is a state that the scenario has been in.
+type baseline struct {
+	state world.Snapshot
+	// edits counts those that had been made, and standing holds those that had a say in the state.
+	edits    int
+	standing []*edit
+}
+
+// Observe follows the user's edits, and what the operator makes after each.
 func (l *Leaks) Observe(v *View, e *Event) Report {
-	switch {
-	case e.Scenario != nil:
-		l.states, l.edited = map[string]world.Snapshot{}, false
-	case e.Write != nil && e.Write.Verb != trace.VerbSwitch:
-		l.edited = l.edited || !v.Scenario.IsUsers(e.Write.Object)
+	if e.Scenario != nil {
+		l.baselines = map[string][]baseline{}
 	}
+	l.edits.observe(v, e)
 	return Report{}
+}
+
+// valid returns the earlier states of the step's components that no lapsed edit had a say in.
+func (l *Leaks) valid(v *View) []baseline {
+	return slices.DeleteFunc(slices.Clone(l.baselines[v.Step.Components().Key()]), func(b baseline) bool {
+		return slices.ContainsFunc(b.standing, func(e *edit) bool { return !e.stands(v) })
+	})
 }
 
 // Inspect returns the leaked objects, without their dependents.
 func (l *Leaks) Inspect(v *View, state world.Snapshot) (findings []Finding) {
-	before := l.states[v.Step.Components().Key()]
-	if before == nil || l.edited || v.Step.Upgrade || hasAppliedObject(v) {
+	if v.Step.Upgrade || state == nil {
 		return nil
 	}
 	extra := world.Snapshot{}
-	for _, e := range state.Beyond(before) {
-		if !l.atStart[world.Display(e.Name)] && !e.BySettle && !e.Unknown && !world.Kept(e.Name) {
-			extra[e.Name] = e
+	for _, before := range l.valid(v) {
+		for _, e := range state.Beyond(before.state) {
+			mayStay := l.atStart[world.Display(e.Name)] || e.BySettle || e.Unknown || world.Kept(e.Name)
+			if !mayStay && !l.edits.accountFor(v, e.Name, before.edits) {
+				extra[e.Name] = e
+			}
 		}
 	}
 	for _, ref := range world.SortedRefs(extra) {
@@ -48,28 +65,20 @@ func (l *Leaks) Inspect(v *View, state world.Snapshot) (findings []Finding) {
 	return findings
 }
 
-// hasAppliedObject reports whether an object of a step's own exists. What the operator made for it
-// cannot be told from a leak.
-func hasAppliedObject(v *View) bool {
-	for ref, o := range v.Scenario.users {
-		if !o.planted && v.World.Object(ref) != nil {
-			return true
-		}
-	}
-	return false
-}
-
 func leak(ref trace.Ref) Finding {
-	return NewFinding(trace.Leak, ref, "is still there, although what it was made for is gone")
+	f := NewFinding(trace.Leak, ref, "is still there, although what it was made for is gone")
+	f.Identity = world.Hashless(ref)
+	return f
 }
 
 // Conclude remembers the state for the steps to come.
 func (l *Leaks) Conclude(v *View, o Outcome) Report {
+	l.edits.bind(v)
 	if o.State == nil {
 		return Report{}
 	}
 	if v.Step.Upgrade {
-		clear(l.states)
+		clear(l.baselines)
 	}
 	if l.atStart == nil {
 		l.atStart = map[trace.Ref]bool{}
@@ -79,8 +88,10 @@ func (l *Leaks) Conclude(v *View, o Outcome) Report {
 			l.atStart[world.Display(ref)] = true
 		}
 	}
-	if key := v.Step.Components().Key(); l.states[key] == nil {
-		l.states[key] = o.State
+	valid, made := l.valid(v), len(l.edits.all)
+	if !slices.ContainsFunc(valid, func(b baseline) bool { return b.edits == made }) {
+		valid = append(valid, baseline{state: o.State, edits: made, standing: l.edits.standing(v)})
 	}
+	l.baselines[v.Step.Components().Key()] = valid
 	return Report{}
 }

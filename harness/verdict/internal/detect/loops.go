@@ -24,7 +24,7 @@ type Loops struct {
 func (l *Loops) Observe(v *View, e *Event) Report {
 	l.probes.observe(v, e)
 	switch {
-	case e.Role == Charged && !world.Dying(e.Change):
+	case e.Role == Charged && !world.Dying(e.Change) && !judgedAsRebuild(v, e):
 		l.charge(v, e)
 	case e.Role == Foreign && e.Change.Op == trace.Updated:
 		if h := l.objects[e.Change.Object]; h != nil {

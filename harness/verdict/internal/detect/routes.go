@@ -13,27 +13,31 @@ import (
 type Route struct {
 	Steps   []string
 	Actions int
-	// indirect means that some step did more than install one component.
+	// indirect means that some step did more than install one component or make one edit.
 	indirect          bool
 	removes, upgrades bool
+	// edits is that of the latest intent.
+	edits string
 }
 
 // Add extends the route. Copies made earlier stay as they were.
 func (r *Route) Add(s *trace.Step) {
-	if s.Kind == trace.Start && s.ComponentsOnly() {
+	if s.Kind == trace.Start && s.Installable() {
 		return
 	}
 	r.Steps = append(slices.Clip(r.Steps), s.Text)
 	if s.Kind == trace.Action {
 		r.Actions++
 	}
-	installsOne := s.Kind == trace.Action && len(s.On) == 1 && len(s.Off) == 0 && s.ComponentsOnly()
-	r.indirect = r.indirect || !installsOne
+	onlyAdds := s.Kind == trace.Action && len(s.Off) == 0 && s.Installable()
+	installsOne, edits := len(s.On) == 1, len(s.On) == 0 && s.Edits != r.edits
+	r.indirect = r.indirect || !onlyAdds || !installsOne && !edits
+	r.edits = s.Edits
 	r.removes = r.removes || len(s.Off) > 0
 	r.upgrades = r.upgrades || s.Upgrade
 }
 
-// Repeats reports whether both routes install the same components one at a time, in the same order.
+// Repeats reports whether both routes install the same components one at a time, and make the same edits, in the same order.
 func (r Route) Repeats(other Route) bool {
 	return !r.indirect && !other.indirect && slices.Equal(r.Steps, other.Steps)
 }

@@ -17,6 +17,8 @@ const (
 	// Wildcard stands for the generated part of a name.
 	Wildcard   = "*"
 	separators = "-."
+	// minLongHash is the length from which a word of any alphabet is taken for a hash on its own.
+	minLongHash = 16
 )
 
 var (
@@ -49,6 +51,20 @@ func Display(ref trace.Ref) trace.Ref {
 		return ref
 	}
 	return Stable(ref)
+}
+
+// Hashless is like [Stable], and also replaces short hexadecimal numbers and long words with digits in them.
+func Hashless(ref trace.Ref) trace.Ref {
+	if ref.IsCRD() {
+		return ref
+	}
+	ref.Name = wordOrSeparator.ReplaceAllStringFunc(Stable(ref).Name, func(word string) string {
+		if hexadecimal.MatchString(word) || len(word) >= minLongHash && hasDigit(word) && !versioned.MatchString(word) {
+			return Wildcard
+		}
+		return word
+	})
+	return ref
 }
 
 // Alias returns the name under which a snapshot holds an object.

@@ -143,7 +143,7 @@ func (n *Noise) match(rest unmatched, shared []*Entry) []Delta {
 		optional := slices.ContainsFunc(n.namesOf(e.Name), func(name trace.Ref) bool { return n.optional[name] })
 		return optional || e.Unknown || e.revises(paired)
 	})
-	for _, d := range rest.pair(func(a, b *Entry) bool { return !Kept(a.Name) && a.member.Shape == b.member.Shape && replaces(a, b) }) {
+	for _, d := range rest.pair(renames) {
 		name := trace.Field{Path: NamePath, From: strconv.Quote(d.A.Name.Name), To: strconv.Quote(d.B.Name.Name)}
 		d.Fields = slices.Insert(d.Fields, 0, name)
 		deltas = append(deltas, d)

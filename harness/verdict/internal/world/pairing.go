@@ -75,14 +75,20 @@ func standsFor(a, b *Entry) bool {
 	return lookGenerated(a.Name, b.Name) || eitherUnknown && Stable(a.Name) == Stable(b.Name)
 }
 
-// replaces reports whether one object is there in place of another: their names differ in one place,
-// and either by words of one length or with the same fields.
+// replaces reports whether one object is there in place of another: two of these hold. They were made with
+// the same fields; their names differ in one place; the words that differ are of the same lengths.
 func replaces(a, b *Entry) bool {
 	c := a.contrast(b)
-	if len(c.stretches) != 1 || a.Name.Namespace != b.Name.Namespace {
-		return false
+	sameLengths := c.every(func(a, b string) bool { return len(a) == len(b) })
+	if a.member.Shape == b.member.Shape {
+		return len(c.stretches) == 1 || sameLengths
 	}
-	return a.member.Shape == b.member.Shape || c.every(func(a, b string) bool { return len(a) == len(b) })
+	return len(c.stretches) == 1 && sameLengths
+}
+
+// renames reports whether one route has made the same kind of thing as another, in the same place, under another name.
+func renames(a, b *Entry) bool {
+	return !Kept(a.Name) && a.Name.Namespace == b.Name.Namespace && a.member.Shape == b.member.Shape && replaces(a, b)
 }
 
 // revises reports whether an object is another revision of one among some others: a live resource

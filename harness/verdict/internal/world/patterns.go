@@ -29,7 +29,9 @@ type contrast struct {
 
 func contrastOf(a, b string) (c contrast) {
 	as, bs := wordOrSeparator.FindAllString(a, -1), wordOrSeparator.FindAllString(b, -1)
-	if len(as) != len(bs) {
+	// A hash of one length may hold separators, and as many in both by chance.
+	shifted := len(a) == len(b) && !slices.EqualFunc(as, bs, func(a, b string) bool { return len(a) == len(b) })
+	if len(as) != len(bs) || shifted {
 		as, bs = joinMiddles(as, bs)
 	}
 	var pattern strings.Builder

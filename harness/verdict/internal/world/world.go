@@ -224,6 +224,21 @@ func (w *World) orphaned(o *Object) bool {
 	return len(o.owners) > 0
 }
 
+// TerminatingOwner returns the first owner of an object that is terminating, if it has no live one.
+func (w *World) TerminatingOwner(o *Object) (first trace.Ref, found bool) {
+	for _, uid := range slices.Backward(o.owners) {
+		ref, exists := w.uids[uid]
+		switch {
+		case !exists:
+		case w.objects[ref].Terminating:
+			first, found = ref, true
+		default:
+			return trace.Ref{}, false
+		}
+	}
+	return first, found
+}
+
 // descends reports whether an object is a root or is owned by one, however indirectly. An object
 // that is gone is nil.
 func (w *World) descends(ref trace.Ref, o *Object, root func(trace.Ref, *Object) bool) bool {
