@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// answeredIdle is how long an operator that has answered must stay idle, for its other controllers to have done so too.
+	// answeredIdle is how long an operator that has answered must change nothing, for its other controllers to have done so too.
 	answeredIdle = 200 * time.Millisecond
 	// maxReminders ends the wait for dependents that the garbage collector leaves until their owner is gone.
 	maxReminders = 3
@@ -57,13 +57,16 @@ func (w *writer) sweep(ctx context.Context, blockers *users.Blockers, enough fun
 	deadline := time.Now().Add(cmp.Or(w.within, w.slot.Profile.Bounds.SettleWithin) / 3)
 	patience := answeredIdle
 	for range maxReminders {
-		busy, over := time.Now(), false
-		reached, err := w.loop().Until(ctx, func(verdict.Progress) (bool, time.Duration) {
+		var firstIdle time.Time
+		over := false
+		reached, err := w.loop().Until(ctx, func(p verdict.Progress) (bool, time.Duration) {
 			d := recording.Ask(w.slot.Recording, (*verdict.Judge).Deletion)
-			if !d.Idle || !blockers.Noticed() {
-				busy = time.Now()
+			idle := d.Idle && blockers.Noticed()
+			if idle && firstIdle.IsZero() {
+				firstIdle = time.Now()
 			}
-			idle := time.Since(busy) >= stillness || d.Answered && time.Since(busy) >= patience
+			calm := min(time.Since(firstIdle), p.Quiet)
+			idle = idle && (calm >= stillness || d.Answered && calm >= patience)
 			judged, over = d.Judged, d.Judged || enough(d) || time.Now().After(deadline)
 			return idle || over, 0
 		})
