@@ -43,7 +43,7 @@ func newSandbox(o LocalOptions) (*sandbox, error) {
 	err = clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: o.Server, CertificateAuthorityData: o.Certificate.Cert}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: o.Server, CertificateAuthorityData: o.Certificate.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: o.Token}},
 	}, s.variables["KUBECONFIG"])
 	certs := filepath.Join(dir, "tmp", "k8s-webhook-server", "serving-certs")

@@ -55,6 +55,6 @@ func (l *Local) route(m *member, webhook any) {
 	}
 	path, _, _ := unstructured.NestedString(fields, "clientConfig", "service", "path")
 	fields["clientConfig"] = map[string]any{
-		"url": m.webhookURL + path, "caBundle": base64.StdEncoding.EncodeToString(l.Certificate.Cert),
+		"url": m.webhookURL + path, "caBundle": base64.StdEncoding.EncodeToString(l.Certificate.CA),
 	}
 }

@@ -22,6 +22,8 @@ type Server struct {
 	URL string
 
 	server *http.Server
+	// hangUp ends the connections that were upgraded, which the HTTP server no longer knows.
+	hangUp context.CancelFunc
 }
 
 // ServerOptions configures a [Server].
@@ -67,10 +69,12 @@ func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
 		}
 	}
 	watches, exchanges := forward(shared), forward(single)
-	p := &Server{URL: "https://" + listener.Addr().String(), server: &http.Server{
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
-		Protocols: new(http.Protocols),
-		ErrorLog:  silent, ReadHeaderTimeout: time.Minute,
+	serving, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	p := &Server{URL: "https://" + listener.Addr().String(), hangUp: hangUp, server: &http.Server{
+		BaseContext: func(net.Listener) context.Context { return serving },
+		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
+		Protocols:   new(http.Protocols),
+		ErrorLog:    silent, ReadHeaderTimeout: time.Minute,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {
 				watches.ServeHTTP(w, r)
@@ -85,7 +89,10 @@ func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
 }
 
 // Close ends all connections.
-func (p *Server) Close() { _ = p.server.Close() }
+func (p *Server) Close() {
+	p.hangUp()
+	_ = p.server.Close()
+}
 
 type bufferPool struct{ pool sync.Pool }
 
