@@ -80,6 +80,10 @@ func NewRun(ctx context.Context, options Options) (_ *Run, err error) {
 	if r.OnNote == nil {
 		r.OnNote = func(string) {}
 	}
+	if err := r.checkIsolation(); err != nil {
+		r.watchdog.Close()
+		return nil, &EnvironmentError{Err: err}
+	}
 	learnProfile(r.Secrets, r.Profile)
 	if err := operator.Build(ctx, r.Profile, r.watchdog, r.Secrets); err != nil {
 		r.watchdog.Close()

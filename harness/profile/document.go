@@ -46,6 +46,7 @@ type operatorSpec struct {
 	Processes  map[string]processSpec `json:"processes" doc:"Further processes that cooperate with the operator, by name."`
 	Versions   map[string]versionSpec `json:"versions" doc:"Older versions to upgrade from, by name."`
 	RBAC       *rbacSpec              `json:"rbac" doc:"Runs the operator under its own permissions."`
+	Pod        *podSpec               `json:"pod" doc:"Lets the operator see what it sees in a Pod, in a private network."`
 	FixedPorts bool                   `json:"fixedPorts" doc:"Allows one instance at a time. Implied by a literal port in metrics, health or webhooks."`
 	Deploy     *deploySpec            `json:"deploy" doc:"Deploys the operator in the cluster, instead of running a command."`
 }

@@ -24,11 +24,12 @@ func (r resolver) operator(spec operatorSpec, crds []Object) Operator {
 		Copy:    r.copies(at.child("copy"), spec.Copy),
 		RBAC:    r.rbac(at.child("rbac"), spec.RBAC),
 	}
+	operator.Pod = r.pod(at.child("pod"), spec.Pod, operator.RBAC)
 	if spec.Deploy == nil {
 		operator.Process = r.process(at, mainProcess, spec.processSpec)
 	} else {
 		operator.Deploy = r.deploy(at.child("deploy"), spec.Deploy)
-		for _, name := range []string{"command", "env", "metrics", "health", "webhooks", "copy", "versions", "rbac"} {
+		for _, name := range []string{"command", "env", "metrics", "health", "webhooks", "copy", "versions", "rbac", "pod"} {
 			if r.has(at.child(name)) {
 				r.failf(at.child(name), "cannot be combined with deploy, whose manifests say how the operator runs")
 			}

@@ -88,7 +88,9 @@ type Operator struct {
 	Versions map[string]Version
 	// RBAC is nil for an operator that runs with every permission.
 	RBAC *RBAC
-	// FixedPorts tells that two instances cannot run side by side.
+	// Pod is nil for an operator that runs as a plain process of this machine.
+	Pod *Pod
+	// FixedPorts tells that two instances cannot share a network.
 	FixedPorts bool
 	Deploy     *Deploy
 }

@@ -67,14 +67,16 @@ type member struct {
 // NewLocal prepares the operator's folders, ports and kubeconfig. It waits while another settle
 // holds one of its fixed ports.
 func NewLocal(ctx context.Context, o LocalOptions) (_ *Local, err error) {
-	l := &Local{LocalOptions: o, client: &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
-		// The operator is settle's own child on loopback, and makes its own certificate for metrics.
-		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // See above.
-		DisableCompression: true,
-	}}}
-	if l.sandbox, err = newSandbox(o); err != nil {
+	l := &Local{LocalOptions: o}
+	l.sandbox, err = newSandbox(ctx, o)
+	if err != nil {
 		return nil, err
 	}
+	l.client = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
+		// The operator is settle's own child on loopback, and makes its own certificate for metrics.
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // See above.
+		DisableCompression: true, DialContext: l.sandbox.network.dialer().DialContext,
+	}}
 	for _, p := range append([]profile.Process{o.Profile.Operator.Process}, o.Profile.Operator.Processes...) {
 		m := &member{Process: p}
 		l.members = append(l.members, m)
@@ -116,7 +118,7 @@ func (l *Local) prepare(ctx context.Context, m *member) (err error) {
 		return err
 	}
 	m.webhookAddress = net.JoinHostPort("127.0.0.1", port)
-	reachable, err := l.sandbox.expose(ctx, l.WebhookHost, m.webhookAddress)
+	reachable, err := l.sandbox.network.expose(ctx, l.WebhookHost, m.webhookAddress)
 	m.webhookURL = "https://" + reachable
 	return err
 }
@@ -142,7 +144,7 @@ func (l *Local) Start(ctx context.Context, version string) error {
 		l.Secrets.LearnCommand(argv)
 		l.Secrets.LearnEnvironment(cmd.Env)
 		m.up = false
-		m.running, err = startProcess(cmd, l.Watchdog, m.log, func(p *trace.Process) {
+		m.running, err = startProcess(cmd, l.sandbox.launcher, l.Watchdog, m.log, func(p *trace.Process) {
 			l.Tape.Append(trace.Event{Process: p})
 			l.crash.CompareAndSwap(nil, p)
 		})
@@ -166,6 +168,7 @@ func (l *Local) Stop(context.Context) error {
 			m.running = nil
 		}
 	}
+	l.sandbox.network.cut()
 	l.client.CloseIdleConnections()
 	return nil
 }
@@ -194,7 +197,7 @@ func (l *Local) Starting(ctx context.Context) string {
 			continue
 		}
 		if m.webhookAddress != "" {
-			dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Nothing is sent.
+			dialer := tls.Dialer{NetDialer: l.sandbox.network.dialer(), Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Nothing is sent.
 			bounded, cancel := context.WithTimeout(ctx, l.client.Timeout)
 			connection, err := dialer.DialContext(bounded, "tcp", m.webhookAddress)
 			cancel()

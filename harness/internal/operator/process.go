@@ -22,27 +22,27 @@ type process struct {
 }
 
 // startProcess starts a command. If it ends before stop is called, crashed is told.
-func startProcess(cmd *exec.Cmd, watchdog *proc.Watchdog, log *logbook, crashed func(*trace.Process)) (*process, error) {
+func startProcess(cmd *exec.Cmd, launcher proc.Launcher, watchdog *proc.Watchdog, log *logbook, crashed func(*trace.Process)) (*process, error) {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdout, cmd.Stderr = input, input
-	if err := errors.Join(watchdog.Start(cmd), input.Close()); err != nil {
+	child, err := launcher.Launch(cmd, input)
+	if err := errors.Join(err, input.Close()); err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", log.name, err), output.Close())
 	}
-	p := &process{pid: cmd.Process.Pid, watchdog: watchdog, done: make(chan struct{})}
+	p := &process{pid: child.Pid, watchdog: watchdog, done: make(chan struct{})}
 	var reading sync.WaitGroup
 	reading.Go(func() { log.follow(output) })
 	go func() {
 		defer close(p.done)
-		_ = cmd.Wait()
+		exit := child.Wait()
 		watchdog.Kill(p.pid) // Whatever it left running ends with it.
 		_ = output.SetReadDeadline(time.Now().Add(time.Second))
 		reading.Wait()
 		_ = output.Close()
 		if tail := log.takeTail(); !p.stopping.Load() {
-			crashed(&trace.Process{Name: log.name, Exit: cmd.ProcessState.String(), LogTail: tail})
+			crashed(&trace.Process{Name: log.name, Exit: exit, LogTail: tail})
 		}
 	}()
 	return p, nil

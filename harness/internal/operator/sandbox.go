@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,27 +25,48 @@ type sandbox struct {
 	dir       string
 	variables map[string]string
 	ports     map[string]*proc.Port
-	listeners []net.Listener
+	network   network
+	launcher  proc.Launcher
 }
 
-func newSandbox(o LocalOptions) (*sandbox, error) {
+func newSandbox(ctx context.Context, o LocalOptions) (*sandbox, error) {
 	dir, err := os.MkdirTemp(o.Watchdog.Dir, "operator-")
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{options: o, dir: dir, ports: map[string]*proc.Port{}, variables: map[string]string{
+	s := &sandbox{options: o, dir: dir, launcher: o.Watchdog, ports: map[string]*proc.Port{}, variables: map[string]string{
 		"SETTLE": o.Settle, "BUILD_DIR": o.BuildDir, "SCRATCH": filepath.Join(dir, "scratch"),
 		"KUBECONFIG": filepath.Join(dir, "home", ".kube", "config"),
 	}}
+	server := o.Server
+	if Isolated(o.Profile.Operator) {
+		server, err = s.isolate(ctx)
+	}
+	if err == nil {
+		err = s.writeCredentials(server)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// writeCredentials writes the kubeconfig, and the certificate that the operator's webhooks serve.
+func (s *sandbox) writeCredentials(server string) error {
 	const name = "settle"
-	err = clientcmd.WriteToFile(clientcmdapi.Config{
+	o, namespace := s.options, ""
+	if pod := o.Profile.Operator.Pod; pod != nil {
+		namespace = pod.Namespace
+	}
+	err := clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: name,
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: o.Server, CertificateAuthorityData: o.Certificate.CA}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: o.Certificate.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: o.Token}},
 	}, s.variables["KUBECONFIG"])
-	certs := filepath.Join(dir, "tmp", "k8s-webhook-server", "serving-certs")
-	return s, errors.Join(err, os.MkdirAll(certs, 0o700),
+	certs := filepath.Join(s.dir, "tmp", certificateDir)
+	return errors.Join(err, os.MkdirAll(certs, 0o700),
 		os.WriteFile(filepath.Join(certs, "tls.crt"), o.Certificate.Cert, 0o600),
 		os.WriteFile(filepath.Join(certs, "tls.key"), o.Certificate.Key, 0o600))
 }
@@ -96,9 +115,9 @@ func (s *sandbox) lookup(ctx context.Context) func(string) (string, bool) {
 	}
 }
 
-// claim reserves a port that the profile fixes.
+// claim reserves a port that the profile fixes. In a private network it is free.
 func (s *sandbox) claim(ctx context.Context, port string) error {
-	if s.ports[port] != nil {
+	if s.ports[port] != nil || s.network.pod != nil {
 		return nil
 	}
 	number, err := strconv.Atoi(port)
@@ -118,6 +137,7 @@ func (s *sandbox) environment(ctx context.Context, extra map[string]string) ([]s
 		return strings.HasPrefix(entry, "KUBERNETES_") || strings.HasPrefix(entry, "USE_EXISTING_CLUSTER=") || strings.HasPrefix(entry, "HELM_KUBE")
 	})
 	env = append(env, "HOME="+filepath.Join(s.dir, "home"), "TMPDIR="+filepath.Join(s.dir, "tmp"))
+	env = append(env, s.podVariables()...)
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		value, err := profile.Expand(extra[name], s.lookup(ctx))
 		if err != nil {
@@ -128,43 +148,8 @@ func (s *sandbox) environment(ctx context.Context, extra map[string]string) ([]s
 	return append(env, "KUBECONFIG="+s.variables["KUBECONFIG"]), nil
 }
 
-// expose returns an address on host that leads to a loopback address, so that the operator itself
-// need not listen beyond loopback.
-func (s *sandbox) expose(ctx context.Context, host, loopback string) (string, error) {
-	_, port, _ := net.SplitHostPort(loopback)
-	if ip := net.ParseIP(host); ip == nil || ip.IsLoopback() {
-		return net.JoinHostPort(host, port), nil // A name such as host.docker.internal leads to loopback itself.
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, "0"))
-	if err != nil {
-		return "", fmt.Errorf("listen for webhooks (--webhook-host names another address): %w", err)
-	}
-	s.listeners = append(s.listeners, listener)
-	go func() {
-		for outer, err := listener.Accept(); err == nil; outer, err = listener.Accept() {
-			go relay(context.WithoutCancel(ctx), outer, loopback)
-		}
-	}()
-	return listener.Addr().String(), nil
-}
-
-func relay(ctx context.Context, outer net.Conn, address string) {
-	defer func() { _ = outer.Close() }()
-	inner, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return
-	}
-	go func() {
-		_, _ = io.Copy(inner, outer)
-		_ = inner.Close()
-	}()
-	_, _ = io.Copy(outer, inner)
-}
-
 func (s *sandbox) close() {
-	for _, listener := range s.listeners {
-		_ = listener.Close()
-	}
+	s.network.close()
 	for _, port := range s.ports {
 		port.Release()
 	}

@@ -182,6 +182,9 @@ func (s *Session) reset(ctx context.Context, crds []profile.Object) error {
 			return err
 		}
 	}
+	if err := s.createPod(ctx); err != nil {
+		return err
+	}
 	return s.crds.Install(ctx, crds)
 }
 

@@ -186,7 +186,7 @@ func (s *subject) chooseParallel() error {
 	switch {
 	case s.parallel > 1 && !s.capabilities.Multiple:
 		return errors.New("--parallel needs a cluster for each scenario, but one cluster is named")
-	case s.profile.Operator.FixedPorts:
+	case harness.OneAtATime(s.profile):
 		s.parallel = 1
 	case s.parallel == 0 && plainReference && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep:
 		s.parallel = min(runtime.GOMAXPROCS(0)+1, mostByDefault) // Each cluster spends part of its time waiting.

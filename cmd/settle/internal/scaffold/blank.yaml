@@ -11,6 +11,8 @@ operator:
   command:
     - ./bin/manager
     # - --metrics-bind-address=127.0.0.1:${METRICS_PORT}
+  # It sees what it sees in a Pod. Where Linux grants namespaces, each instance gets a private network.
+  pod: {isolation: preferred}
   # env: {WATCH_NAMESPACE: default}
   # controller-runtime's metrics show when the work queues are idle. Without
   # them, each step waits for a quiet window.

@@ -34,6 +34,8 @@ type project struct {
 	CRDs, Admission string
 	ServesWebhooks  bool
 	Samples         samples
+	// Env is the environment that the project's Deployment gives the manager.
+	Env map[string]string
 }
 
 // projectFile is the part of a PROJECT file that matters here.
@@ -52,7 +54,7 @@ func inspect(dir string) (*project, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &project{Name: cmp.Or(safeName(declared.Name), "operator")}
+	found := &project{Name: cmp.Or(safeName(declared.Name), "operator"), Env: findEnvironment(dir)}
 	found.Manager, err = findManager(dir)
 	if err != nil {
 		return nil, err

@@ -103,6 +103,19 @@ var _ = Describe("Init", func() {
 		return string(data)
 	}
 
+	It("asks for a Pod, with the environment of the project's Deployment", func() {
+		files["config/manager/kustomization.yaml"] = "resources: [manager.yaml]"
+		files["config/manager/manager.yaml"] = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: m}, spec: {template: {spec: {containers: [
+  {name: sidecar, env: [{name: OTHER, value: x}]},
+  {name: manager, env: [
+    {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}, {name: ME, valueFrom: {fieldRef: {fieldPath: metadata.name}}},
+    {name: URL, value: "a.$(NS): ${x}"}, {name: KUBECONFIG, value: /elsewhere},
+    {name: KEY, valueFrom: {secretKeyRef: {name: s, key: k}}}, {name: DSN, value: "$(KEY)@db"}]}]}}}}`
+		operator := load().Operator
+		Expect(operator.Pod.Isolation).To(Equal(profile.IsolationPreferred))
+		Expect(operator.Env).To(Equal(map[string]string{"NS": operator.Pod.Namespace, "ME": operator.Pod.Name, "URL": "a.default: $${x}"}))
+	})
+
 	It("puts a current project on free ports", func() {
 		loaded := load()
 		Expect(loaded.Operator.Build).To(Equal([]string{"go", "build", "-o", "${BUILD_DIR}/manager", "./cmd"}))

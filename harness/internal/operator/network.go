@@ -1,0 +1,70 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/settle-harness/settle/harness/internal/proc"
+)
+
+// network is where the operator listens and dials: this machine's, or the private one of a pod.
+type network struct {
+	// pod is nil on this machine's network.
+	pod    *proc.Pod
+	relays []*relay
+}
+
+// dialer reaches what the operator listens on.
+func (n *network) dialer() *net.Dialer {
+	if n.pod == nil {
+		return &net.Dialer{}
+	}
+	return &net.Dialer{Control: n.pod.Control}
+}
+
+// admit lets an operator in a private network reach an address of this machine, at an address of its own.
+func (n *network) admit(ctx context.Context, inside, outside string) error {
+	listener, err := (&net.ListenConfig{Control: n.pod.Control}).Listen(ctx, "tcp", inside)
+	if err != nil {
+		return err
+	}
+	n.relays = append(n.relays, startRelay(ctx, listener, &net.Dialer{}, outside))
+	return nil
+}
+
+// expose returns an address on host that leads to a loopback address of the operator's, so that it
+// need not listen beyond loopback.
+func (n *network) expose(ctx context.Context, host, loopback string) (string, error) {
+	_, port, _ := net.SplitHostPort(loopback)
+	ip := net.ParseIP(host)
+	if ip == nil {
+		ip = net.IPv4(127, 0, 0, 1) // A name such as host.docker.internal leads to loopback itself.
+	}
+	if ip.IsLoopback() && n.pod == nil {
+		return net.JoinHostPort(host, port), nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(ip.String(), "0"))
+	if err != nil {
+		return "", fmt.Errorf("listen for webhooks (--webhook-host names another address): %w", err)
+	}
+	n.relays = append(n.relays, startRelay(ctx, listener, n.dialer(), loopback))
+	_, port, _ = net.SplitHostPort(listener.Addr().String())
+	return net.JoinHostPort(host, port), nil
+}
+
+// cut ends the connections that are relayed.
+func (n *network) cut() {
+	for _, r := range n.relays {
+		r.cut()
+	}
+}
+
+func (n *network) close() {
+	for _, r := range n.relays {
+		r.close()
+	}
+	if n.pod != nil {
+		n.pod.Close()
+	}
+}
