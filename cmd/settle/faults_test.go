@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/settle-harness/settle/fixtures"
+	"github.com/settle-harness/settle/fixtures/broker/faults"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/internal/testenv"
 )
@@ -47,6 +48,11 @@ var _ = Describe("each fault", func() {
 		var classes []trace.Class
 		for _, f := range fixtures.Faults() {
 			classes = append(classes, trace.Class(f.Class))
+		}
+		for _, f := range faults.All() {
+			if f.Class != "" {
+				classes = append(classes, trace.Class(f.Class))
+			}
 		}
 		slices.Sort(classes)
 		Expect(slices.Compact(classes)).To(ConsistOf(trace.Classes()))

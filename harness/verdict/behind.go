@@ -49,16 +49,30 @@ func (b *behind) endStep(step *openStep) (unchecked string) {
 	return ""
 }
 
+// unready says which component was not ready, if any.
+func (b *behind) unready() string {
+	for _, w := range b.waiting {
+		switch {
+		case w.Inferred == nil:
+			return w.Component + " " + w.Why
+		case w.Inferred.Unready():
+			return w.Inferred.Component.Name + " is not ready"
+		}
+	}
+	return ""
+}
+
 // judge answers an assertion that there is no finding of some classes. It cannot hold where a known
 // finding has kept settle from looking.
 func (b *behind) judge(classes []trace.Class) (r detect.Report) {
 	if b.mask == "" {
 		return r
 	}
+	unready := b.unready()
 	for _, class := range classes {
 		switch {
-		case class == trace.NotReady && len(b.waiting) > 0:
-			r.Failure = fmt.Sprintf("%s %s, behind %s", b.waiting[0].Component, b.waiting[0].Why, b.mask)
+		case class == trace.NotReady && unready != "":
+			r.Failure = unready + ", behind " + b.mask
 		case class == trace.NotReady, class == trace.Leak, class == trace.OrderDependence:
 			r.Inconclusive = fmt.Sprintf("%s cannot be ruled out behind %s", class, b.mask)
 		}

@@ -26,7 +26,8 @@ func (j *Judge) check(sample *trace.Sample) {
 
 // dropKnown reports the holds that are known findings. It drops them, and those that they excuse.
 func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
-	v, excusing := j.view, detect.RankNone
+	v := j.view
+	var excusing []detect.Hold
 	still := v.Now-v.Step.LastChange >= v.Thresholds.Still
 	for _, h := range holds {
 		switch {
@@ -39,12 +40,12 @@ func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
 			j.report(h.Finding)
 			// Unrest that is known is ignored from now on, and is the cause of nothing else.
 			if still && h.Rank != detect.RankUnrest {
-				excusing = max(excusing, h.Rank)
+				excusing = append(excusing, h)
 			}
 		}
 	}
 	return slices.DeleteFunc(left, func(h detect.Hold) bool {
-		excused := excusing.Excuses(h.Rank)
+		excused := slices.ContainsFunc(excusing, func(known detect.Hold) bool { return known.Excuses(h) })
 		j.step.excuse(detect.Excuse{Degrades: excused && h.Rank != detect.RankSpinning})
 		return excused
 	})

@@ -186,8 +186,13 @@ func (s *stepper) step(ctx context.Context, a action) error {
 	if err == nil || errors.Is(err, errStepOver) {
 		return s.verdict()
 	}
-	if crash != nil && !Broken(err) {
-		return cmp.Or(s.verdict(), err)
+	if Broken(err) {
+		return err
+	}
+	// A write that fails because the operator has crashed or its webhook panics is that finding.
+	judged := s.verdict()
+	if _, found := errors.AsType[*FindingsError](judged); found || crash != nil && judged != nil {
+		return judged
 	}
 	return err
 }

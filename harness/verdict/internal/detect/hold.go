@@ -1,6 +1,9 @@
 package detect
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Hold is a reason why a step has not settled.
 type Hold struct {
@@ -53,14 +56,24 @@ const (
 	RankUnrest
 )
 
-// Excuses reports whether a known finding of this rank accounts for a hold of another.
-func (r Rank) Excuses(other Rank) bool {
-	switch other {
+// Excuses reports whether this hold, if it is a known finding, accounts for another.
+func (h Hold) Excuses(other Hold) bool {
+	switch other.Rank {
 	case RankSpinning:
-		return r == RankStorm
-	case RankPending, RankWaiting, RankFailing:
-		return r >= RankFailing && r > other
+		return h.Rank == RankStorm
+	case RankPending, RankWaiting:
+		return h.Rank >= RankFailing
+	case RankFailing:
+		return h.Rank > RankFailing && failsOver(other.Finding, h.Finding)
 	default:
 		return false
 	}
+}
+
+// failsOver reports whether a controller's error is about the known finding, or is not known itself.
+func failsOver(failing, known Finding) bool {
+	text := failing.Cause + "\n" + strings.Join(failing.Evidence, "\n")
+	sameError := known.Cause != "" && (strings.Contains(text, known.Cause) || strings.Contains(known.Cause, failing.Cause))
+	namesObject := known.Object.Name != "" && strings.Contains(failing.Cause, known.Object.Name)
+	return failing.Cause == "" || sameError || namesObject
 }

@@ -88,14 +88,6 @@ func (l *Logs) addError(source string, entry *logline.Entry, now time.Duration) 
 // erredSince reports whether an error has been logged since a time.
 func (l *Logs) erredSince(at time.Duration) bool { return l.latest != nil && l.latest.last >= at }
 
-// lastError returns the latest error, if any, as evidence.
-func (l *Logs) lastError() []string {
-	if l.latest == nil {
-		return nil
-	}
-	return l.latest.evidence()
-}
-
 // matching returns some of the errors, the latest first.
 func (l *Logs) matching(keep func(*loggedError) bool) (errors []*loggedError) {
 	for _, e := range l.errors {
