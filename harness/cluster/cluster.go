@@ -105,9 +105,8 @@ type Cluster struct {
 
 // Driver is the part of a running cluster that depends on its backend.
 type Driver interface {
-	// Controllers returns those that the cluster lacks, not yet running. They know the kinds in the
-	// catalog, and inject the CA bundle where OpenShift would.
-	Controllers(kinds *catalog.Catalog, caBundle []byte) []Controller
+	// Controllers returns those that the cluster lacks, not yet running. They know the kinds in the catalog.
+	Controllers(kinds *catalog.Catalog) []Controller
 	// ProvideImages loads local images into the nodes, and lets a pause image stand in for others.
 	ProvideImages(ctx context.Context, local, standIns []string) error
 	// Err returns an error once a process of the control plane has ended.
@@ -122,7 +121,7 @@ type Driver interface {
 type Untouched struct{}
 
 // Controllers implements [Driver].
-func (Untouched) Controllers(*catalog.Catalog, []byte) []Controller { return nil }
+func (Untouched) Controllers(*catalog.Catalog) []Controller { return nil }
 
 // ProvideImages implements [Driver].
 func (Untouched) ProvideImages(context.Context, []string, []string) error { return nil }

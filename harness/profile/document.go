@@ -74,6 +74,7 @@ type setupSpec struct {
 	CRDs          list       `json:"crds" doc:"Files, folders or kustomizations. Only the CRDs in them are used."`
 	StubCRDs      []stubSpec `json:"stubCRDs" doc:"Foreign kinds that the operator needs, served without a schema."`
 	Objects       list       `json:"objects" doc:"Files, folders or kustomizations whose objects are created first."`
+	Neighbours    list       `json:"neighbours" doc:"Add-ons that settle stands in for: cert-manager, openshift-service-ca, openshift-owner-references."`
 	StandInImages list       `json:"standInImages" doc:"Workload images that a stand-in replaces on a cluster with nodes."`
 }
 
@@ -83,6 +84,7 @@ type stubSpec struct {
 	Kind    string `json:"kind" jsonschema:"required" doc:"The kind."`
 	Scope   string `json:"scope" jsonschema:"enum=Namespaced,enum=Cluster" doc:"Default: Namespaced."`
 	Plural  string `json:"plural" doc:"Default: the English plural of the kind, in lower case."`
+	Status  bool   `json:"status" doc:"Serves the status subresource, so that only a write to it changes the status."`
 }
 
 type componentSpec struct {

@@ -132,6 +132,8 @@ type Setup struct {
 	Objects []Object
 	// StandInImages are the workload images that a stand-in replaces on a cluster with nodes.
 	StandInImages []string
+	// Neighbours are the add-ons that settle stands in for.
+	Neighbours []Neighbour
 }
 
 // Target identifies an object.

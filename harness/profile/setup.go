@@ -15,6 +15,10 @@ const crdKind = "CustomResourceDefinition"
 
 func (r resolver) setup(spec setupSpec) Setup {
 	crds := r.crds("setup.crds", spec.CRDs)
+	neighbours := r.neighbours("setup.neighbours", spec.Neighbours)
+	if slices.Contains(neighbours, CertManager) {
+		spec.StubCRDs = withCertManager(spec.StubCRDs, crds)
+	}
 	stubs := r.stubs(spec.StubCRDs, crds)
 	objects := r.objects("setup.objects", spec.Objects)
 	for _, object := range objects {
@@ -26,7 +30,7 @@ func (r resolver) setup(spec setupSpec) Setup {
 			object.Object["status"] = status
 		}
 	}
-	return Setup{CRDs: append(crds, stubs...), Objects: objects, StandInImages: spec.StandInImages}
+	return Setup{CRDs: append(crds, stubs...), Objects: objects, StandInImages: spec.StandInImages, Neighbours: neighbours}
 }
 
 // crds loads CRDs, keeping one of each set of equal copies.
@@ -62,7 +66,7 @@ func (r resolver) stubs(specs []stubSpec, defined []Object) []Object {
 		case indexOfName(defined, name) >= 0:
 			r.failf(at, "setup.crds already defines %s; remove the stub", name)
 		case repeated && earlier != spec:
-			r.failf(at, "an earlier stub defines %s with another kind or scope", name)
+			r.failf(at, "an earlier stub defines %s with another kind, scope or status", name)
 		case !repeated:
 			byName[name] = spec
 			kinds = append(kinds, spec)
@@ -114,12 +118,16 @@ func plural(kind string) string {
 func stub(spec stubSpec, versions []string) Object {
 	served := make([]any, len(versions))
 	for i, version := range versions {
-		served[i] = map[string]any{
+		fields := map[string]any{
 			"name": version, "served": true, "storage": i == 0,
 			"schema": map[string]any{
 				"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
 			},
 		}
+		if spec.Status {
+			fields["subresources"] = map[string]any{"status": map[string]any{}}
+		}
+		served[i] = fields
 	}
 	crd := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "apiextensions.k8s.io/v1",

@@ -25,6 +25,9 @@ const (
 	HousekeepingManager = "settle-housekeeping"
 	// ControllerManager is the garbage collector and the stand-ins.
 	ControllerManager = "settle-control-plane"
+	// CertManager and ServiceCAManager stand in for cert-manager and for OpenShift's service CA.
+	CertManager      = "settle-cert-manager"
+	ServiceCAManager = "settle-service-ca"
 )
 
 // ActorOf returns the actor behind a field manager.
@@ -34,6 +37,8 @@ func ActorOf(manager string) Actor {
 		return User
 	case HousekeepingManager:
 		return Settle
+	case CertManager, ServiceCAManager:
+		return Peer
 	case ControllerManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm",
 		"clusterrole-aggregation-controller", "api-priority-and-fairness-config-consumer-v1",
 		"api-priority-and-fairness-config-producer-v1", "service-ca-operator", "cloud-controller-manager",

@@ -43,8 +43,8 @@ type driver struct {
 	plane *controlPlane
 }
 
-func (driver) Controllers(kinds *catalog.Catalog, caBundle []byte) []cluster.Controller {
-	return []cluster.Controller{embedded.NewControllers(kinds), standin.NewRunner(standin.Workloads, standin.CAInjector(caBundle))}
+func (driver) Controllers(kinds *catalog.Catalog) []cluster.Controller {
+	return []cluster.Controller{embedded.NewControllers(kinds), standin.NewRunner(standin.Workloads)}
 }
 
 func (d driver) Err() error { return d.plane.err() }

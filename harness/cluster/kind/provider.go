@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/settle-harness/settle/harness/cluster"
-	"github.com/settle-harness/settle/harness/cluster/catalog"
-	"github.com/settle-harness/settle/harness/cluster/internal/standin"
 	"github.com/settle-harness/settle/harness/record"
 )
 
@@ -62,13 +60,6 @@ type driver struct {
 
 	nodes *Cluster
 	keep  bool
-}
-
-func (d driver) Controllers(_ *catalog.Catalog, caBundle []byte) []cluster.Controller {
-	if !d.nodes.Created() {
-		return nil
-	}
-	return []cluster.Controller{standin.NewRunner(standin.CAInjector(caBundle))}
 }
 
 func (d driver) ProvideImages(ctx context.Context, local, standIns []string) error {

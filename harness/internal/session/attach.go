@@ -48,7 +48,8 @@ func (s *Session) prepareObservers(context.Context) (err error) {
 	}
 	s.Targets = components.NewTargets(s.Profile)
 	s.Conversions = &users.Conversions{Kinds: catalog.New(), RunsPods: s.Capabilities.RunsPods}
-	s.controllers = s.Cluster.Controllers(s.Conversions.Kinds, s.certificate.CA)
+	s.neighbours = s.newNeighbours()
+	s.controllers = append(s.Cluster.Controllers(s.Conversions.Kinds), s.neighbours)
 	if !s.Cluster.Own {
 		s.guest, err = newGuest(s.Cluster.Config, s.name)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/internal/client"
 	"github.com/settle-harness/settle/harness/internal/components"
+	"github.com/settle-harness/settle/harness/internal/neighbours"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/proc"
@@ -63,6 +64,7 @@ type Session struct {
 	watchdog     *proc.Watchdog
 	certificate  pki.Pair
 	controllers  cluster.Controllers
+	neighbours   *neighbours.Runner
 	housekeeping *client.Client
 	gate         proxy.Gate
 	wiper        reset.Wiper
@@ -160,6 +162,8 @@ var errSpoiled = errors.New("starting a fresh cluster")
 func (s *Session) reset(ctx context.Context, crds []profile.Object) error {
 	ctx, cancel := s.Bound(ctx)
 	defer cancel()
+	resume := s.neighbours.Pause()
+	defer resume()
 	if s.used {
 		err := s.Operator.stop(ctx)
 		if err == nil && s.guest != nil {
