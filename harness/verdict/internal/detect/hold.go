@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -15,6 +16,8 @@ type Hold struct {
 	Ripe    Ripeness
 	// Passive means that the hold can become a finding, but does not itself keep the step open.
 	Passive bool
+	// Refusal is the API server's message, if the hold is for a refused write.
+	Refusal string
 }
 
 // Ripeness says when a hold becomes a finding.
@@ -64,16 +67,16 @@ func (h Hold) Excuses(other Hold) bool {
 	case RankPending, RankWaiting:
 		return h.Rank >= RankFailing
 	case RankFailing:
-		return h.Rank > RankFailing && failsOver(other.Finding, h.Finding)
+		return h.Rank > RankFailing && h.behind(other.Finding)
 	default:
 		return false
 	}
 }
 
-// failsOver reports whether a controller's error is about the known finding, or is not known itself.
-func failsOver(failing, known Finding) bool {
-	text := failing.Cause + "\n" + strings.Join(failing.Evidence, "\n")
-	sameError := known.Cause != "" && (strings.Contains(text, known.Cause) || strings.Contains(known.Cause, failing.Cause))
-	namesObject := known.Object.Name != "" && strings.Contains(failing.Cause, known.Object.Name)
-	return failing.Cause == "" || sameError || namesObject
+// behind reports whether a controller's error is about this hold, or has not been logged.
+func (h Hold) behind(failing Finding) bool {
+	text, cause := failing.Cause+"\n"+strings.Join(failing.Evidence, "\n"), cmp.Or(h.Refusal, h.Finding.Cause)
+	sameError := cause != "" && (strings.Contains(text, cause) || strings.Contains(cause, failing.Cause))
+	name := h.Finding.Object.Name
+	return failing.Cause == "" || sameError || name != "" && strings.Contains(failing.Cause, name)
 }

@@ -49,7 +49,7 @@ func (d *Rejections) Check(v *View, m Moment) (report Report) {
 		}
 		report.Holds = append(report.Holds, Hold{
 			Reason: "a write to " + r.Object.String() + " was refused", Since: r.first, Finding: rejection(v, r, failing), Rank: RankRefused,
-			Ripe: nowIf(final && certain(v, r) || longOverdue(v, m, r.first), WhenStuck),
+			Refusal: r.Message, Ripe: nowIf(final && certain(v, r) || longOverdue(v, m, r.first), WhenStuck),
 		})
 	}
 	return report
