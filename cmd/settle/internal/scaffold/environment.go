@@ -25,12 +25,19 @@ func findEnvironment(dir string) map[string]string {
 	known, env := map[string]string{}, map[string]string{}
 	for _, variable := range managerContainer(filepath.Join(dir, managerManifests)).Env {
 		value, ok := valueOf(variable, known)
-		isSettles := variable.Name == "KUBECONFIG" || strings.HasPrefix(variable.Name, "KUBERNETES_SERVICE_")
-		if ok && !isSettles {
-			known[variable.Name], env[variable.Name] = value, strings.ReplaceAll(value, "$", "$$")
+		if !ok {
+			continue
+		}
+		known[variable.Name] = value
+		if !setBySettle(variable.Name) {
+			env[variable.Name] = strings.ReplaceAll(value, "$", "$$")
 		}
 	}
 	return env
+}
+
+func setBySettle(name string) bool {
+	return slices.Contains([]string{"KUBECONFIG", "POD_NAME", "POD_NAMESPACE", "POD_IP"}, name) || strings.HasPrefix(name, "KUBERNETES_SERVICE_")
 }
 
 // valueOf resolves a variable, which may refer to the known ones as $(NAME).

@@ -109,7 +109,7 @@ var _ = Describe("Init", func() {
   {name: sidecar, env: [{name: OTHER, value: x}]},
   {name: manager, env: [
     {name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}, {name: ME, valueFrom: {fieldRef: {fieldPath: metadata.name}}},
-    {name: URL, value: "a.$(NS): ${x}"}, {name: KUBECONFIG, value: /elsewhere},
+    {name: URL, value: "a.$(NS): ${x}"}, {name: KUBECONFIG, value: /elsewhere}, {name: POD_NAME, value: other},
     {name: KEY, valueFrom: {secretKeyRef: {name: s, key: k}}}, {name: DSN, value: "$(KEY)@db"}]}]}}}}`
 		operator := load().Operator
 		Expect(operator.Pod.Isolation).To(Equal(profile.IsolationPreferred))
