@@ -70,7 +70,7 @@ func (l *logbook) add(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_, _ = fmt.Fprintln(l.file, line) // A full disk is reported through the trace beside it.
-	if strings.Contains(line, "no matches for kind") || strings.Contains(line, "unable to retrieve the complete list") {
+	if complainsOfKind(line) {
 		l.missing = append(l.missing[max(0, len(l.missing)-keptComplaints):], line)
 	}
 	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], logline.Cut(line, maxLogLine[chatter]))
