@@ -26,6 +26,9 @@ func Capabilities(p *profile.Profile, o cluster.Options) (cluster.Capabilities, 
 	if err == nil && p.Operator.Deploy != nil && !capabilities.RunsPods {
 		err = fmt.Errorf("%s: operator.deploy needs a cluster that runs pods: use --backend kind or existing", p.Path)
 	}
+	if _, own := provider.(envtest.Provider); err == nil && !own && len(p.APIServerFlags) > 0 {
+		err = fmt.Errorf("%s: apiServer configures the API server of --backend envtest; set up that of any other cluster yourself, and leave it out", p.Path)
+	}
 	if err != nil {
 		return cluster.Capabilities{}, err
 	}

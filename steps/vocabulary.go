@@ -85,6 +85,7 @@ var vocabulary = []Definition{
 		Doc:     "Does what that step does. A saved feature has it in place of a step that holds a credential. The file is relative to the feature.",
 		pattern: takesStep, argument: none, bind: func(b *binding) any { return b.takeStep },
 	},
+	execPrints, execExits,
 	define("an object may change N times in a step", "Replaces bounds.maxChanges for the rest of the scenario.",
 		`an object may change ([1-9]\d{0,8}) times? in a step`, none, func(b *binding) any { return b.mayChange }),
 

@@ -77,6 +77,8 @@ type Host struct {
 	// Secrets keeps credentials out of the logs.
 	Secrets  *record.Secrets
 	Watchdog Watchdog
+	// APIServerFlags, each as name=value, are for an API server that runs on this machine.
+	APIServerFlags []string
 }
 
 // Watchdog cleans up however settle ends.

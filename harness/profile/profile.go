@@ -32,6 +32,10 @@ type Profile struct {
 	Bounds     trace.Bounds
 	Accept     []trace.Accept
 
+	Operands Operands
+	// APIServerFlags, each as name=value, are added to settle's own. They include the feature gates.
+	APIServerFlags []string
+
 	origins map[Object]string
 }
 

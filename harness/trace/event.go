@@ -64,4 +64,6 @@ type Header struct {
 	Shared bool `json:"shared,omitzero"`
 	// Isolated means that nothing acts on the cluster but the operator and settle: no Pod runs, and nobody else uses it.
 	Isolated bool `json:"isolated,omitzero"`
+	// Operands is nil where the operator can reach its workloads.
+	Operands *Operands `json:"operands,omitzero"`
 }

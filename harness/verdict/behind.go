@@ -18,6 +18,17 @@ type behind struct {
 	waiting []trace.Waiting
 	// mask names those that did so in the last step, or is empty.
 	mask string
+	// operandless names a component that an absent operand keeps from being ready, as of the latest sample.
+	operandless string
+}
+
+// absent notes what absent operands keep from happening.
+func (b *behind) absent(e detect.Excused) {
+	b.operandless = e.Unready
+	name := "limit that " + e.Undeleted
+	if e.Undeleted != "" && !slices.Contains(b.blocking, name) {
+		b.blocking = append(b.blocking, name)
+	}
 }
 
 // excused notes a known finding of the open step.
@@ -65,6 +76,9 @@ func (b *behind) unready() string {
 // judge answers an assertion that there is no finding of some classes. It cannot hold where a known
 // finding has kept settle from looking.
 func (b *behind) judge(classes []trace.Class) (r detect.Report) {
+	if b.operandless != "" && slices.Equal(classes, []trace.Class{trace.NotReady}) {
+		r.Inconclusive = b.operandless + ", which is declared absent"
+	}
 	if b.mask == "" {
 		return r
 	}

@@ -19,7 +19,10 @@ func (j *Judge) check(sample *trace.Sample) {
 	if j.step.progress.Done {
 		return // A detector has called a halt.
 	}
-	all.Holds = j.dropKnown(all.Holds)
+	all.Holds = j.dropKnown(j.dropAbsent(sample, all.Holds))
+	if j.haltAtUndeclared(sample, all.Holds) {
+		return
+	}
 	j.reportRipe(all.Holds)
 	j.step.advance(sample, &all)
 }

@@ -24,6 +24,8 @@ type Judge struct {
 	masks  masks
 	states *EndStates
 
+	operands detect.Operands
+
 	scenario  *openScenario
 	step      *openStep
 	done      []Scenario
@@ -43,7 +45,7 @@ func (j *Judge) Observe(e *trace.Event) {
 	needsStep := e.Sample != nil || e.Write != nil || e.Read != nil || e.End != nil
 	switch {
 	case e.Header != nil:
-		j.masks = newMasks(e.Header)
+		j.masks, j.operands.Rules = newMasks(e.Header), e.Header.Operands
 		j.view.Follow(e)
 	case e.Unchecked != nil:
 		j.leaveUnchecked(e.Unchecked.What)
@@ -85,6 +87,9 @@ func (j *Judge) dispatch(e *trace.Event) {
 	if j.step != nil {
 		j.event.Failed = j.step.failed
 		j.step.observe(&j.event)
+	}
+	for _, what := range j.operands.Observe(j.view, &j.event) {
+		j.leaveUnchecked(what)
 	}
 	for _, d := range j.detectors {
 		report := d.Observe(j.view, &j.event)

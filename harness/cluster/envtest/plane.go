@@ -60,6 +60,7 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 		}
 	}
 	plane := p.configure()
+	addFlags(plane.APIServer, host.APIServerFlags)
 
 	// The API server has much to do before it first needs etcd, so both start at once.
 	started := make(chan error, len(p.servers))
@@ -76,10 +77,10 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 		select {
 		case err = <-started:
 		case <-ctx.Done():
-			err = context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 		if err != nil {
-			return nil, err
+			return nil, p.blameFlags(err, host.APIServerFlags)
 		}
 	}
 	for _, s := range p.servers {

@@ -87,7 +87,7 @@ func (s *sandbox) isolate(ctx context.Context) (server string, err error) {
 			return "", err
 		}
 	}
-	return "https://" + serviceAddress, s.network.admit(ctx, serviceAddress, proxy.Host)
+	return "https://" + serviceAddress, errors.Join(s.network.admit(ctx, serviceAddress, proxy.Host), s.admitMocks(ctx))
 }
 
 // podVariables returns what a Pod's containers commonly have in their environment. Those that make a

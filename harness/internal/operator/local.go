@@ -40,6 +40,8 @@ type LocalOptions struct {
 	LogDir           string
 	// WebhookHost is the address at which the API server reaches this machine.
 	WebhookHost string
+	// Mocks is the address of the HTTP proxy that leads to the profile's mocks, or empty if it has none.
+	Mocks string
 }
 
 // Local is an operator made of processes on this machine.

@@ -138,6 +138,7 @@ func (s *sandbox) environment(ctx context.Context, extra map[string]string) ([]s
 	})
 	env = append(env, "HOME="+filepath.Join(s.dir, "home"), "TMPDIR="+filepath.Join(s.dir, "tmp"))
 	env = append(env, s.podVariables()...)
+	env = append(env, s.proxyVariables()...)
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		value, err := profile.Expand(extra[name], s.lookup(ctx))
 		if err != nil {

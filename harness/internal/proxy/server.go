@@ -36,6 +36,8 @@ type ServerOptions struct {
 	Disturb []Link
 	// Loan is nil if each client can do only what its own token allows.
 	Loan *Loan
+	// Containers is nil if execs and the like all go to the API server.
+	Containers *Containers
 }
 
 // Serve starts a server.
@@ -69,6 +71,9 @@ func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
 		}
 	}
 	watches, exchanges := forward(shared), forward(single)
+	if o.Containers != nil {
+		exchanges = containerHandler{Containers: o.Containers, traffic: o.Traffic, api: single, next: exchanges}
+	}
 	serving, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	p := &Server{URL: "https://" + listener.Addr().String(), hangUp: hangUp, server: &http.Server{
 		BaseContext: func(net.Listener) context.Context { return serving },

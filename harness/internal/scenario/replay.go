@@ -54,7 +54,8 @@ func (h history) standing(uidOf func(client.Handle) string) (left history) {
 			}
 			edit = part
 		}
-		if slices.ContainsFunc(m.written, stands) {
+		_, isAnswer := edit.(Answer)
+		if isAnswer || slices.ContainsFunc(m.written, stands) {
 			left = append(left, &madeEdit{edit: edit, installed: m.installed})
 		}
 	}

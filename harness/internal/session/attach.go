@@ -28,7 +28,7 @@ import (
 func (s *Session) Attach(ctx context.Context, r *recording.Recording) error {
 	s.Recording = r
 	for _, action := range []func(context.Context) error{
-		s.monitor, s.prepareObservers, s.startWatcher, s.startClients, s.checkIn, s.provideImages, s.attachOperator, s.Drain,
+		s.prepareOperands, s.monitor, s.prepareObservers, s.startWatcher, s.startClients, s.checkIn, s.provideImages, s.attachOperator, s.Drain,
 	} {
 		if err := action(ctx); err != nil {
 			return err
@@ -120,6 +120,7 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	}
 	server, err := proxy.Serve(ctx, proxy.ServerOptions{
 		Config: s.Cluster.Config, Traffic: s.Traffic, Certificate: s.certificate, Disturb: disturb, Loan: identity.loan,
+		Containers: &s.Containers,
 	})
 	if err != nil {
 		return err
@@ -128,7 +129,7 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	local, err := operator.NewLocal(ctx, operator.LocalOptions{
 		Profile: s.Profile, Watchdog: s.watchdog, Tape: s.Recording.Tape, Secrets: s.Secrets, Certificate: s.certificate,
 		Server: server.URL, Token: identity.token, MetricsToken: identity.metricsToken, Settle: s.Settle, BuildDir: s.BuildDir,
-		LogDir: s.LogDir, WebhookHost: s.Cluster.WebhookHost,
+		LogDir: s.LogDir, WebhookHost: s.Cluster.WebhookHost, Mocks: s.mocks.Address(),
 	})
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/internal/client"
 	"github.com/settle-harness/settle/harness/internal/components"
+	"github.com/settle-harness/settle/harness/internal/mocks"
 	"github.com/settle-harness/settle/harness/internal/neighbours"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/poll"
@@ -55,6 +56,7 @@ type Session struct {
 	Traffic     *proxy.Traffic
 	Targets     *components.Targets
 	Conversions *users.Conversions
+	Containers  proxy.Containers
 	// User writes on behalf of a scenario.
 	User     *client.Client
 	Operator *Operator
@@ -67,6 +69,7 @@ type Session struct {
 	neighbours   *neighbours.Runner
 	housekeeping *client.Client
 	gate         proxy.Gate
+	mocks        mocks.Mocks
 	wiper        reset.Wiper
 	crds         *reset.CRDs
 	// guest is nil on a cluster of settle's own.
@@ -86,7 +89,9 @@ func Connect(ctx context.Context, o Options) (_ *Session, err error) {
 		return nil, err
 	}
 	s.onClose(s.watchdog.Close)
-	s.Cluster, err = o.Provider.Start(ctx, o.Choice, cluster.Host{Dir: s.watchdog.Dir, LogDir: o.LogDir, Secrets: o.Secrets, Watchdog: s.watchdog})
+	s.Cluster, err = o.Provider.Start(ctx, o.Choice, cluster.Host{
+		Dir: s.watchdog.Dir, LogDir: o.LogDir, Secrets: o.Secrets, Watchdog: s.watchdog, APIServerFlags: o.Profile.APIServerFlags,
+	})
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -110,8 +115,8 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
-// Err returns an error once the control plane or the trace has failed.
-func (s *Session) Err() error { return errors.Join(s.Recording.Err(), s.Cluster.Err()) }
+// Err returns an error once the control plane, the trace or a mock has failed.
+func (s *Session) Err() error { return errors.Join(s.Recording.Err(), s.Cluster.Err(), s.mocks.Err()) }
 
 // Bound returns a context that also ends when [Session.Err] is set.
 func (s *Session) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -181,6 +186,9 @@ func (s *Session) reset(ctx context.Context, crds []profile.Object) error {
 		}
 	}
 	s.used = true
+	if err := s.resetOperands(ctx); err != nil {
+		return err
+	}
 	if local := s.Operator.local; local != nil {
 		if err := local.Reset(); err != nil {
 			return err

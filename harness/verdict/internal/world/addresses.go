@@ -1,0 +1,73 @@
+package world
+
+import (
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
+)
+
+// Dialled returns the Service or the Pod that a host name or an address stands for. A name in the cluster's own
+// domain is a Service's even if none exists.
+func (w *World) Dialled(host string) (ref trace.Ref, ok bool) {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return w.atAddress(host)
+	}
+	labels := strings.Split(strings.TrimSuffix(strings.ToLower(host), "."), ".")
+	if at := slices.Index(labels, "pod"); at == 2 {
+		return w.atAddress(strings.ReplaceAll(labels[0], "-", "."))
+	}
+	if at := slices.Index(labels, "svc"); at >= 2 {
+		ref = service(labels[at-1], labels[at-2])
+		return ref, w.objects[ref] != nil || at == len(labels)-1 || labels[len(labels)-1] == "local"
+	}
+	// What is left is a Service's name, perhaps with a Pod's before it and a namespace after it.
+	last := len(labels) - 1
+	if last == 1 || last == 2 {
+		ref = service(labels[last], labels[last-1])
+		if w.objects[ref] != nil {
+			return ref, true
+		}
+	}
+	return w.first(func(ref trace.Ref, _ *Object) bool { return last < 2 && ref == service(ref.Namespace, labels[last]) })
+}
+
+func service(namespace, name string) trace.Ref {
+	return trace.Ref{Kind: "Service", Namespace: namespace, Name: name}
+}
+
+func (w *World) atAddress(address string) (trace.Ref, bool) {
+	quoted := strconv.Quote(address)
+	return w.first(func(ref trace.Ref, o *Object) bool {
+		if !ref.Is("", "Service") && !ref.Is("", "Pod") {
+			return false
+		}
+		for path, value := range o.Fields {
+			if isAddress(string(path)) && strings.Contains(value, quoted) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func isAddress(path string) bool {
+	return strings.HasPrefix(path, "spec.clusterIP") || strings.HasPrefix(path, "status.podIP") || strings.HasPrefix(path, "status.loadBalancer")
+}
+
+// first returns the least of the objects that pass a test.
+func (w *World) first(test func(trace.Ref, *Object) bool) (least trace.Ref, ok bool) {
+	for ref, o := range w.objects {
+		if test(ref, o) && (!ok || ref.Compare(least) < 0) {
+			least, ok = ref, true
+		}
+	}
+	return least, ok
+}
+
+// Under reports whether an object is another, or is owned by it, however indirectly.
+func (w *World) Under(ref, owner trace.Ref) bool {
+	return w.descends(ref, w.objects[ref], func(r trace.Ref, _ *Object) bool { return r == owner })
+}
