@@ -87,6 +87,17 @@ var _ = Describe("An operand that is not there", func() {
 		Entry("about a Pod that was only read", `pods "mq-0" not found`),
 	)
 
+	It("is named when the controller gives up on it", func() {
+		r := install(begin(declaring()))
+		r.sample.Waiting = nil
+		r.look()
+		r.reconcile()
+		r.controller().TerminalErrors++
+		say(r, "error", "Reconciler error", widget.Name, "terminal error: "+refused)
+		r.rest()
+		Expect(r.result()).To(And(end(verdict.Inconclusive), HaveField("Doubt", HaveSuffix("absentOperands: [Service/ns/broker]"))))
+	})
+
 	It("is declared besides the others", func() {
 		Expect(failing(install(begin(declaring("Pod/ns/web-*"))), refused).Doubt).To(HaveSuffix("absentOperands: [Pod/ns/web-*, Service/ns/broker]"))
 	})

@@ -81,11 +81,13 @@ type Excused struct {
 
 // Excuse drops the holds that only declared operands cause, once the cluster is still.
 func (d *Operands) Excuse(v *View, sample *trace.Sample, holds []Hold) (left []Hold, excused Excused) {
-	if d.Rules == nil || len(d.Rules.Absent) == 0 {
+	if d.Rules == nil {
 		return holds, excused
 	}
 	for _, h := range holds {
 		operands := d.behind(v, sample, &h)
+		// A warning would be masked, and the run would pass without a word on what to declare.
+		h.Finding.Warning = h.Finding.Warning && operands == nil
 		if operands == nil || slices.ContainsFunc(operands, func(u unreached) bool { return !d.declared(u) }) {
 			left = append(left, h)
 			continue
@@ -174,7 +176,7 @@ func (d *Operands) declaration(missing []unreached) string {
 func (d *Operands) behind(v *View, sample *trace.Sample, h *Hold) []unreached {
 	f := &h.Finding
 	switch {
-	case h.Rank == RankNone:
+	case h.Rank == RankNone, f.Cause == "" && f.Object.Kind != "Component":
 	case f.Class == trace.StuckDeletion:
 		operands := unreachedIn(v, f.Cause, f.Object.Namespace)
 		// A finalizer that needs an operand which is already gone would be stuck on any cluster.
@@ -203,8 +205,9 @@ func (d *Operands) behindComponent(v *View, sample *trace.Sample, f *Finding) []
 	if f.Cause != "" {
 		return unreachedIn(v, f.Cause, target.Namespace)
 	}
-	if operands := inStatus(v, target); operands != nil {
-		return operands
+	reported := inStatus(v, target)
+	if reported != nil {
+		return reported
 	}
 	for _, object := range world.SortedRefs(d.attempts) {
 		a := d.attempts[object]
@@ -228,7 +231,8 @@ func inStatus(v *View, ref trace.Ref) []unreached {
 			continue
 		}
 		text, _ := strconv.Unquote(o.Fields[path])
-		if operands := unreachedIn(v, cmp.Or(text, o.Fields[path]), ref.Namespace); operands != nil {
+		operands := unreachedIn(v, cmp.Or(text, o.Fields[path]), ref.Namespace)
+		if operands != nil {
 			return operands
 		}
 	}

@@ -16,7 +16,7 @@ func (w *World) Dialled(host string) (ref trace.Ref, ok bool) {
 		return w.atAddress(host)
 	}
 	labels := strings.Split(strings.TrimSuffix(strings.ToLower(host), "."), ".")
-	if at := slices.Index(labels, "pod"); at == 2 {
+	if slices.Index(labels, "pod") == 2 {
 		return w.atAddress(strings.ReplaceAll(labels[0], "-", "."))
 	}
 	if at := slices.Index(labels, "svc"); at >= 2 {
@@ -41,20 +41,20 @@ func service(namespace, name string) trace.Ref {
 func (w *World) atAddress(address string) (trace.Ref, bool) {
 	quoted := strconv.Quote(address)
 	return w.first(func(ref trace.Ref, o *Object) bool {
-		if !ref.Is("", "Service") && !ref.Is("", "Pod") {
+		if ref.Is("", "Pod") {
+			return o.Fields["status.podIP"] == quoted
+		}
+		if !ref.Is("", "Service") {
 			return false
 		}
 		for path, value := range o.Fields {
-			if isAddress(string(path)) && strings.Contains(value, quoted) {
+			isAddress := strings.HasPrefix(string(path), "spec.clusterIP") || strings.HasPrefix(string(path), "status.loadBalancer")
+			if isAddress && strings.Contains(value, quoted) {
 				return true
 			}
 		}
 		return false
 	})
-}
-
-func isAddress(path string) bool {
-	return strings.HasPrefix(path, "spec.clusterIP") || strings.HasPrefix(path, "status.podIP") || strings.HasPrefix(path, "status.loadBalancer")
 }
 
 // first returns the least of the objects that pass a test.
