@@ -90,7 +90,7 @@ func Connect(ctx context.Context, o Options) (_ *Session, err error) {
 	}
 	s.onClose(s.watchdog.Close)
 	s.Cluster, err = o.Provider.Start(ctx, o.Choice, cluster.Host{
-		Dir: s.watchdog.Dir, LogDir: o.LogDir, Secrets: o.Secrets, Watchdog: s.watchdog, APIServerFlags: o.Profile.APIServerFlags,
+		Dir: s.watchdog.Dir, LogDir: o.LogDir, Secrets: o.Secrets, Watchdog: s.watchdog, APIServerFlags: apiServerFlags(o.Profile),
 	})
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
