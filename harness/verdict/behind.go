@@ -74,21 +74,20 @@ func (b *behind) unready() string {
 }
 
 // judge answers an assertion that there is no finding of some classes. It cannot hold where a known
-// finding has kept settle from looking.
+// finding has kept settle from looking, or where a component is not ready and nobody is blamed.
 func (b *behind) judge(classes []trace.Class) (r detect.Report) {
-	if b.operandless != "" && slices.Equal(classes, []trace.Class{trace.NotReady}) {
-		r.Inconclusive = b.operandless + ", which is declared absent"
-	}
-	if b.mask == "" {
-		return r
-	}
 	unready := b.unready()
 	for _, class := range classes {
+		needsState := class == trace.NotReady || class == trace.Leak || class == trace.OrderDependence
 		switch {
-		case class == trace.NotReady && unready != "":
+		case class == trace.NotReady && unready != "" && b.mask != "":
 			r.Failure = unready + ", behind " + b.mask
-		case class == trace.NotReady, class == trace.Leak, class == trace.OrderDependence:
+		case needsState && b.mask != "":
 			r.Inconclusive = fmt.Sprintf("%s cannot be ruled out behind %s", class, b.mask)
+		case class == trace.NotReady && b.operandless != "":
+			r.Inconclusive = b.operandless + ", which is declared absent"
+		case class == trace.NotReady && unready != "":
+			r.Inconclusive = unready + ", which may not be the operator's fault"
 		}
 	}
 	return r

@@ -189,6 +189,21 @@ var _ = Describe("Behind a known finding", func() {
 		Expect(assert(neverReady(), trace.RejectedWrite).Status).To(Equal(verdict.Pass))
 	})
 
+	It("or a warning, a component whose conditions say that it is not ready is not taken for ready", func() {
+		asserted := func(readiness trace.Readiness) verdict.Scenario {
+			r := begin()
+			r.install("a")
+			r.set(config, "data.a", "b")
+			r.sample.Waiting = []trace.Waiting{{
+				Component: "a", Why: "is not ready", Target: widget, Inferred: &trace.Inference{Component: trace.Component("a"), Readiness: readiness},
+			}}
+			r.rest()
+			return assert(r, trace.NotReady)
+		}
+		Expect(asserted(trace.Undetermined)).To(And(end(verdict.Inconclusive, trace.NotReady), HaveField("Doubt", HavePrefix("a is not ready"))))
+		Expect(asserted(trace.Current)).To(end(verdict.Pass))
+	})
+
 	It("steps and assertions count if it keeps nothing from being checked", func() {
 		r := begin(accepting(trace.Accept{Class: trace.Fight, Object: "*"}))
 		r.install("a")
