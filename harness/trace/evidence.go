@@ -9,6 +9,8 @@ type Sample struct {
 	Waiting []Waiting `json:"waiting,omitempty"`
 	// Busy names other unfinished work: requests in flight, a watch that lags, a start.
 	Busy string `json:"busy,omitzero"`
+	// Starting means that the operator has yet to come up.
+	Starting bool `json:"starting,omitzero"`
 	// Traffic counts requests and deliveries to the operator's watches.
 	Traffic uint64 `json:"traffic,omitzero"`
 	// Starved is how long, since the sample before, some process of the machine waited for a CPU.

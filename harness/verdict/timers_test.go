@@ -342,3 +342,19 @@ var _ = Describe("A component that stays unready", func() {
 		Entry("at the deadline where Pods run", func(*trace.Header) {}, trace.Step{}, trace.Controller{}, time.Minute),
 	)
 })
+
+var _ = Describe("An operator without metrics that starts slowly", func() {
+	It("gets the whole quiet window once it is up", func() {
+		r := begin()
+		r.step(trace.Step{Kind: trace.Action, Text: "I restart the operator"})
+		r.unmetered()
+		up := r.now + 15*time.Second
+		r.during(0, func(int) {
+			r.sample = trace.Sample{}
+			if r.now < up {
+				r.sample = trace.Sample{Starting: true, Busy: "the operator has not listed its targets"}
+			}
+		})
+		Expect(r.now - up).To(about(trace.DefaultBounds().QuietFor))
+	})
+})

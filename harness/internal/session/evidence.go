@@ -12,6 +12,10 @@ import (
 // Describe fills in what a sample says of the operator, and reports whether it has come up.
 func (o *Operator) Describe(ctx context.Context, sample *trace.Sample) (up bool) {
 	sample.Busy = o.notUp(ctx)
+	sample.Starting = sample.Busy != "" && !o.starting.IsZero()
+	if sample.Starting {
+		o.starting = time.Now() // A slow start is no part of the quiet window.
+	}
 	if sample.Busy != "" {
 		return o.starting.IsZero()
 	}

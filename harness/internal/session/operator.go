@@ -23,7 +23,7 @@ type Operator struct {
 	// local is nil for an operator that is deployed in the cluster.
 	local   *operator.Local
 	session *Session
-	// starting is when it was started, until it is up.
+	// starting is when it was last seen to be starting, until it is up.
 	starting time.Time
 }
 

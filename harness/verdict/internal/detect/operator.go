@@ -78,6 +78,9 @@ func (o *Operator) sampled(v *View, s *trace.Sample) {
 	if o.controllers == nil {
 		o.controllers = map[string]*controller{}
 	}
+	if s.Starting {
+		o.Cue = v.Now
+	}
 	working := false
 	for _, metrics := range s.Controllers {
 		c := o.controllers[metrics.Name]
