@@ -53,7 +53,8 @@ var _ = Describe("Check", func() {
 		Expect(os.WriteFile(filepath.Join(dir, "a.feature"), []byte(usersFeature), 0o600)).To(Succeed())
 	})
 	check := func(line trace.Line) error { return Check(line, testProfile, dir, secrets) }
-	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT", "a", "VERSION", "old", "FILE:LINE", "a.feature:5", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget")
+	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT", "a", "VERSION", "old", "FILE:LINE", "a.feature:5", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget",
+		"with N", "with 3", "NAME", "name")
 
 	for _, d := range Vocabulary() {
 		It("takes, by its own pattern alone: "+d.Usage, func() {
