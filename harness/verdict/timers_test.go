@@ -63,8 +63,8 @@ func (s *sleeper) begin(cause string) wait.Occasion {
 
 func about(d time.Duration) OmegaMatcher { return BeNumerically("~", d, 8*tick) }
 
-func sighted(class trace.Class) OmegaMatcher {
-	return And(end(verdict.Pass, class), HaveField("Findings", HaveEach(HaveField("Known.Source", verdict.Warning))))
+func warned() OmegaMatcher {
+	return And(end(verdict.Pass, trace.NotIdempotent), HaveField("Findings", HaveEach(HaveField("Known.Source", verdict.Warning))))
 }
 
 var _ = Describe("A timer", func() {
@@ -155,29 +155,29 @@ var _ = Describe("A timer", func() {
 		Entry("can churn slowly", 9*time.Second, (*run).churn, end(verdict.Fail, trace.Churn)),
 		Entry("can grow", 2*time.Second, func(r *run, i int) { r.set(configMap("snapshot-" + strconv.Itoa(i))) }, end(verdict.Fail, trace.UnboundedGrowth)),
 		Entry("can move a transition time", 2*time.Second, func(r *run, i int) { r.set(widget, "status.lastTransitionTime", stamp(i)) }, end(verdict.Fail, trace.Churn)),
-		Entry("may note when it looked", 2*time.Second, func(r *run, i int) { r.set(widget, "status.lastHeartbeatTime", stamp(i)) }, sighted(trace.NotIdempotent)),
+		Entry("may note when it looked", 2*time.Second, func(r *run, i int) { r.set(widget, "status.lastHeartbeatTime", stamp(i)) }, warned()),
 		Entry("may note that as a Unix time", 2*time.Second, func(r *run, i int) {
 			r.set(widget, "status.lastSeen", strconv.FormatInt(started.UnixMilli()+int64(i), 10))
-		}, sighted(trace.NotIdempotent)),
+		}, warned()),
 		Entry("may do ten stages of work", 2*time.Second, func(r *run, i int) { r.churn(min(i, 9)) }, end(verdict.Pass)),
 	)
 
 	DescribeTable("in a plain queue",
-		func(growth time.Duration, log string, want OmegaMatcher) {
+		func(growth int, log string, want OmegaMatcher) {
 			o := s.begin("a")
 			s.controller().Plain = true
 			var retry func(delay time.Duration)
 			retry = func(delay time.Duration) {
 				s.add(trace.Event{Log: &trace.Log{Source: operator, Text: log}})
-				s.after(delay, func() { retry(delay * growth) })
+				s.after(delay, func() { retry(delay * time.Duration(growth)) })
 			}
-			retry(50 * time.Millisecond / growth / growth * 4)
+			retry(2 * tick)
 			s.await(o)
 			Expect(s.result()).To(want)
 		},
-		Entry("is a failure if it backs off and logs errors", time.Duration(2), `{"level":"error","msg":"no"}`, end(verdict.Fail, trace.NotReady)),
-		Entry("is none if it keeps its pace", time.Duration(1), `{"level":"error","msg":"no"}`, end(verdict.Pass)),
-		Entry("is none if it logs no error", time.Duration(2), `{"level":"info","msg":"not yet"}`, end(verdict.Pass)),
+		Entry("is a failure if it backs off and logs errors", 2, `{"level":"error","msg":"no"}`, end(verdict.Fail, trace.NotReady)),
+		Entry("is none if it keeps its pace", 1, `{"level":"error","msg":"no"}`, end(verdict.Pass)),
+		Entry("is none if it logs no error", 2, `{"level":"info","msg":"not yet"}`, end(verdict.Pass)),
 	)
 })
 
@@ -210,13 +210,13 @@ var _ = Describe("A probe", func() {
 			Expect(probes(func(int) bool { act(); return false })).To(Equal(1))
 			Expect(s.result()).To(want)
 		},
-		Entry("may move a time of last sight", func() { s.set(widget, "status.lastResync", stamp(1)) }, sighted(trace.NotIdempotent)),
+		Entry("may move a time of last sight", func() { s.set(widget, "status.lastResync", stamp(1)) }, warned()),
 		Entry("may do so in each of its reconciles", func() {
 			s.set(widget, "status.lastResync", stamp(1))
 			s.set(widget, "status.lastResync", stamp(2))
-		}, sighted(trace.NotIdempotent)),
-		Entry("may renew a certificate", func() { s.set(secret, "data[tls.crt]", "1", "data[tls.key]", "1") }, sighted(trace.NotIdempotent)),
-		Entry("may note its start", func() { s.set(widget, "metadata.annotations[startedAt]", stamp(1)) }, sighted(trace.NotIdempotent)),
+		}, warned()),
+		Entry("may renew a certificate", func() { s.set(secret, "data[tls.crt]", "1", "data[tls.key]", "1") }, warned()),
+		Entry("may note its start", func() { s.set(widget, "metadata.annotations[startedAt]", stamp(1)) }, warned()),
 		Entry("must not renew one in each reconcile", func() {
 			s.set(secret, "data[tls.crt]", "1")
 			s.set(secret, "data[tls.crt]", "2")
@@ -238,7 +238,7 @@ var _ = Describe("A probe", func() {
 		Entry("is made once if it changes nothing", func(int) bool { return true }, 1, end(verdict.Pass)),
 		Entry("may finish the work", func(int) bool { s.churn(1); return false }, 2, end(verdict.Pass)),
 		Entry("may do eight stages", func(i int) bool { s.churn(min(i, 8)); return true }, 9, end(verdict.Pass)),
-		Entry("warns of one change that only a start may make", func(int) bool { s.churn(1); return true }, 2, sighted(trace.NotIdempotent)),
+		Entry("warns of one change that only a start may make", func(int) bool { s.churn(1); return true }, 2, warned()),
 		Entry("fails work that never ends", func(i int) bool { s.churn(i); return true }, 13, end(verdict.Fail, trace.NotIdempotent)),
 		Entry("fails a value that comes back", func(i int) bool { s.churn(i % 2); return true }, 2, end(verdict.Fail, trace.NotIdempotent)),
 		Entry("fails a new password at once", func(int) bool { s.set(secret, "data.password", "1"); return true }, 1, end(verdict.Fail, trace.NotIdempotent)),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -83,8 +84,8 @@ type stepper struct {
 	within     time.Duration
 	maxChanges int
 
-	// text is that of the open step, began its start, and spoke when it last said what it waits for.
-	text         string
+	// name is that of the open step, began its start, and spoke when it last said what it waits for.
+	name         string
 	began, spoke time.Time
 
 	pressure proc.Pressure
@@ -160,7 +161,10 @@ func (s *stepper) step(ctx context.Context, a action) error {
 	s.causes = append(s.causes, a.causes()...)
 	s.intent, s.unsettled, s.open = a.Intent, a.noWait, true
 	s.slot.Recording.Append(trace.Event{Step: &a.Step})
-	s.text, s.began, s.spoke = a.Text, time.Now(), time.Now()
+	s.name, s.began, s.spoke = strconv.Quote(a.Text), time.Now(), time.Now()
+	if a.Kind == trace.Probe {
+		s.name = "the probe"
+	}
 	s.pressure.Since()
 	var end trace.End
 	err := guarded(ctx, s.slot.Session, func(ctx context.Context) (err error) {
@@ -297,7 +301,7 @@ func (s *stepper) waiting(p verdict.Progress) {
 		return
 	}
 	s.spoke = time.Now()
-	note := fmt.Sprintf("after %s, %q still waits: %s", words.Brief(time.Since(s.began)), s.text, wait.Reason(p))
+	note := fmt.Sprintf("after %s, %s still waits: %s", words.Brief(time.Since(s.began)), s.name, wait.Reason(p))
 	s.shared.OnNote(s.slot.Secrets.Scrub(note))
 }
 
