@@ -30,7 +30,7 @@ const patience = 15 * time.Minute
 var testOperators = map[string]func(args []string){}
 
 // testOperator registers a program, which a profile runs as ${SETTLE} NAME.
-func testOperator(name string, program func(args []string)) bool {
+func testOperator(name string, program func(args []string)) bool { //nolint:unparam // The result lets a file call it in a declaration.
 	testOperators[name] = program
 	return true
 }

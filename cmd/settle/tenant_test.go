@@ -75,7 +75,7 @@ var tenantChildren = []string{
 }
 
 // tenantPort is kept from Go's garbage collector, which would close it.
-var tenantPort net.Listener //nolint:unused // See above.
+var tenantPort net.Listener
 
 func tenantConfig(where string) (config *rest.Config, err error) {
 	if where != "in-pod" {

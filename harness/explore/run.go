@@ -174,7 +174,8 @@ const sameEndState = "the end state is the same on every route"
 // only they hold what was written.
 func editedRoute(d verdict.Difference, lines []trace.Line) []Case {
 	c := Case{Scenario: trace.Scenario{Name: d.Scenario, Tags: []string{scenarios.NoProbeTag}}}
-	c.Lines = append(c.ran(lines).Lines, then(sameEndState))
+	c = c.ran(lines)
+	c.Lines = append(c.Lines, then(sameEndState))
 	return []Case{c}
 }
 

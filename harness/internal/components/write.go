@@ -27,7 +27,7 @@ func (w Write) Send(ctx context.Context, c *client.Client) (client.Written, erro
 	target, err := c.HandleFor(w.Target)
 	switch {
 	case err != nil && w.Propagation != "":
-		return client.Written{}, nil //nolint:nilerr // See above.
+		return client.Written{}, nil
 	case err != nil:
 		return client.Written{}, err
 	case w.Propagation != "":

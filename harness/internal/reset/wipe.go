@@ -60,13 +60,22 @@ func (w Wiper) wipe(ctx context.Context, chosen func(watch.Object) bool) error {
 			fewest, progressed = len(left), time.Now()
 		}
 		err := w.round(ctx, left, time.Since(progressed))
-		if time.Since(progressed) > wipeTimeout {
+		if time.Since(progressed) > w.timeout(left) {
 			return errors.Join(fmt.Errorf("%s will not go away", left[0].Ref), err)
 		}
 		if err := errors.Join(poll.Sleep(ctx, min(time.Since(progressed)/10, time.Second)), poll.Patiently(ctx, w.Watcher.Behind)); err != nil {
 			return err
 		}
 	}
+}
+
+// timeout allows for a cluster's own namespace controller, which pauses and then goes through every kind.
+func (w Wiper) timeout(left []watch.Object) time.Duration {
+	onlyNamespaces := !slices.ContainsFunc(left, func(o watch.Object) bool { return !o.Ref.Is("", "Namespace") })
+	if onlyNamespaces && !w.Inventory.Own {
+		return 4 * wipeTimeout
+	}
+	return wipeTimeout
 }
 
 // round takes each object one stage nearer to being gone. Webhooks go first, since nothing answers

@@ -15,7 +15,7 @@ func (a Answer) text() string {
 	return fmt.Sprintf("the command %q in the Pod %q is answered", a.Command, a.Pod)
 }
 
-func (a Answer) send(_ context.Context, w *writer) ([]client.Written, error) {
+func (a Answer) send(_ context.Context, w *writer) ([]client.Written, error) { //nolint:unparam // Other edits write.
 	w.slot.Containers.Prefer(profile.Exec(a))
 	return nil, nil
 }
