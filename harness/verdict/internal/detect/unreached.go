@@ -18,9 +18,12 @@ type unreached struct {
 	verb string
 }
 
+// refusedDial is the pattern of Go's errors when nothing is there to connect to.
+const refusedDial = `(?i)dial (tcp|udp)|connection refused|no such host|no route to host|i/o timeout|(network|host) is unreachable`
+
 var (
 	// dialFailure matches what Go, Python, Java, Rust and Node say when nothing is there to connect to.
-	dialFailure = regexp.MustCompile(`(?i)dial (tcp|udp)|connection refused|no such host|no route to host|i/o timeout|(network|host) is unreachable|` +
+	dialFailure = regexp.MustCompile(refusedDial + `|` +
 		`server misbehaving|context deadline exceeded|Client\.Timeout exceeded|produced zero addresses|could not connect|failed to connect|` +
 		`failed to establish a new connection|name or service not known|failure in name resolution|connect(ion)? timed out|` +
 		`UnknownHostException|ConnectException|error trying to connect|dns error|ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN|ETIMEDOUT`)
