@@ -88,7 +88,7 @@ func (r *Recording) rest(step trace.Step) (bool, error) {
 	step.Kind, step.Text = trace.Action, "the wait began"
 	r.observer.Append(trace.Event{Step: &step})
 	// The test may have written anything, so what is new since the last wait is no leak.
-	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Ref{Kind: "Test"}, Awaited: true}})
+	r.observer.Append(trace.Event{Write: &trace.Write{Verb: trace.VerbUpdate, Object: trace.Unnamed(), Awaited: true}})
 	defer r.idle()
 	rested, err := r.observer.Rest(r.running, r.options.Metrics, r.causes.take())
 	r.observer.Append(trace.Event{End: &trace.End{Settled: rested}})

@@ -24,6 +24,9 @@ type Write struct {
 	Fields []Field `json:"fields,omitempty"`
 }
 
+// Unnamed stands in a [Write] for whatever a Go test has written by itself.
+func Unnamed() Ref { return Ref{Kind: "Test"} }
+
 // Op is what happened to an object.
 type Op string
 

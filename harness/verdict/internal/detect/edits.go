@@ -100,6 +100,8 @@ func (l *edits) standing(v *View) []*edit {
 func (l *edits) accountFor(v *View, ref trace.Ref, after int) bool {
 	c := l.causes[ref]
 	switch {
+	case slices.ContainsFunc(l.all[after:], func(e *edit) bool { return e.Object == trace.Unnamed() }):
+		return true
 	case c == nil || c.known <= after:
 		return false
 	case slices.ContainsFunc(c.edits, func(e *edit) bool { return e.keeps(v) }):
