@@ -80,6 +80,10 @@ var vocabulary = []Definition{
 	define(`I patch the KIND "NAME" with:`, "Applies the doc string as a merge patch.",
 		`I patch `+object+` with:`, docString, func(b *binding) any { return b.patch }),
 	define(`I delete the KIND "NAME"`, "Deletes an object.", `I delete `+object, none, func(b *binding) any { return b.delete }),
+	define(`I delete a Pod with the label "SELECTOR"`, "Deletes the first such Pod by namespace and name.",
+		`I delete a Pod with the label `+quoted, none, func(b *binding) any { return b.deletePod }),
+	define(`Pods with the image "IMAGE" become unready`, `Also 'the label "SELECTOR"', and "failing", "succeeded" or "ready". It holds for later Pods too. Only on envtest.`,
+		`Pods with the (image|label) `+quoted+` become (ready|unready|failing|succeeded)`, none, func(b *binding) any { return b.keepPods }),
 	{
 		Usage:   `I take step N of the scenario at "FILE:LINE"`,
 		Doc:     "Does what that step does. A saved feature has it in place of a step that holds a credential. The file is relative to the feature.",

@@ -42,9 +42,6 @@ var _ = Describe("each fault and habit of the broker operator", Label("long"), f
 
 	for _, fault := range faults.All() {
 		It(fault.Name+" gives "+string(fault.Outcome)+" "+fault.Class, func() {
-			if fault.Name == "clears-annotations" {
-				Skip("it needs the Deployment controller, which this control plane does not run")
-			}
 			w := newWorkspace()
 			route := testenv.Source("fixtures/broker/routes/" + fault.Name + ".feature")
 			args := []string{"run", route, "--reference", "broker", "--fault", fault.Name}

@@ -52,7 +52,7 @@ func (o Options) Validate() error {
 
 // Capabilities is what the clusters of a backend can do.
 type Capabilities struct {
-	// RunsPods is false where a stand-in only marks workloads ready.
+	// RunsPods is false where the node is simulated, so that no container runs.
 	RunsPods bool
 	// Multiple means that each start gives another cluster, so that scenarios can run side by side.
 	Multiple bool

@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/cluster/pods"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -24,6 +25,16 @@ type Controller interface {
 	Busy() bool
 }
 
+// Node is a [Controller] that runs workloads on a simulated node. It must be running.
+type Node interface {
+	// KeepPods replaces the rules for the Pods that run and those to come.
+	KeepPods(pods.Rules)
+	// KeepsPodsDown reports whether there is a Pod that a rule keeps from being ready.
+	KeepsPodsDown() bool
+	// Pause keeps it from beginning any work until the returned function is called.
+	Pause() (resume func())
+}
+
 // Controllers is the controllers of one cluster.
 type Controllers []Controller
 
@@ -32,6 +43,24 @@ func (all Controllers) Observe(resource catalog.Resource, object string, deleted
 	for _, c := range all {
 		c.Observe(resource, object, deleted)
 	}
+}
+
+// Node returns the simulated node, or nil.
+func (all Controllers) Node() Node {
+	for _, c := range all {
+		if node, ok := c.(Node); ok {
+			return node
+		}
+	}
+	return nil
+}
+
+// Pause pauses the simulated node, if there is one.
+func (all Controllers) Pause() (resume func()) {
+	if node := all.Node(); node != nil {
+		return node.Pause()
+	}
+	return func() {}
 }
 
 // Busy reports whether any is.

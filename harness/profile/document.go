@@ -74,11 +74,12 @@ type deploySpec struct {
 }
 
 type setupSpec struct {
-	CRDs          list       `json:"crds" doc:"Files, folders or kustomizations. Only the CRDs in them are used."`
-	StubCRDs      []stubSpec `json:"stubCRDs" doc:"Foreign kinds that the operator needs, served without a schema."`
-	Objects       list       `json:"objects" doc:"Files, folders or kustomizations whose objects are created first."`
-	Neighbours    list       `json:"neighbours" doc:"Add-ons that settle stands in for: cert-manager, openshift-service-ca, openshift-owner-references."`
-	StandInImages list       `json:"standInImages" doc:"Workload images that a stand-in replaces on a cluster with nodes."`
+	CRDs          list          `json:"crds" doc:"Files, folders or kustomizations. Only the CRDs in them are used."`
+	StubCRDs      []stubSpec    `json:"stubCRDs" doc:"Foreign kinds that the operator needs, served without a schema."`
+	Objects       list          `json:"objects" doc:"Files, folders or kustomizations whose objects are created first."`
+	Neighbours    list          `json:"neighbours" doc:"Add-ons that settle stands in for: cert-manager, openshift-service-ca, openshift-owner-references."`
+	Pods          []podRuleSpec `json:"pods" doc:"Pods that the simulated node keeps in a state. The last entry that matches decides."`
+	StandInImages list          `json:"standInImages" doc:"Workload images that a stand-in replaces on a cluster with nodes."`
 }
 
 type stubSpec struct {

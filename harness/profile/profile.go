@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/settle-harness/settle/harness/cluster/pods"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -134,6 +135,8 @@ type Setup struct {
 	// CRDs include the generated stubs.
 	CRDs    []Object
 	Objects []Object
+	// Pods are the rules with which the simulated node begins each scenario.
+	Pods pods.Rules
 	// StandInImages are the workload images that a stand-in replaces on a cluster with nodes.
 	StandInImages []string
 	// Neighbours are the add-ons that settle stands in for.

@@ -30,7 +30,7 @@ func (r resolver) setup(spec setupSpec) Setup {
 			object.Object["status"] = status
 		}
 	}
-	return Setup{CRDs: append(crds, stubs...), Objects: objects, StandInImages: spec.StandInImages, Neighbours: neighbours}
+	return Setup{CRDs: append(crds, stubs...), Objects: objects, Pods: r.podRules(spec.Pods), StandInImages: spec.StandInImages, Neighbours: neighbours}
 }
 
 // crds loads CRDs, keeping one of each set of equal copies.

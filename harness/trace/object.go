@@ -57,6 +57,11 @@ func (r Ref) IsEvent() bool { return r.Is("", "Event") || r.Is("events.k8s.io", 
 // Routine reports whether objects of that kind are written all the time by design.
 func (r Ref) Routine() bool { return r.IsLease() || r.IsEvent() }
 
+// InEveryNamespace reports whether Kubernetes makes such an object in each namespace.
+func (r Ref) InEveryNamespace() bool {
+	return r.Is("", "ServiceAccount") && r.Name == "default" || r.Is("", "ConfigMap") && r.Name == "kube-root-ca.crt"
+}
+
 // Is reports whether r is of that group and kind.
 func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.Group == group }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/cluster/envtest/internal/embedded"
 )
 
 // onStop is a controller that only reports being stopped.
@@ -35,7 +36,7 @@ var _ = It("stopped controllers leave the rest of their queue undone", func(ctx 
 	kinds := catalog.New()
 	configMaps := catalog.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("configmaps"), Kind: "ConfigMap", Namespaced: true}
 	kinds.Add(configMaps)
-	controllers := cluster.Controllers(driver{}.Controllers(kinds))
+	controllers := cluster.Controllers{embedded.NewControllers(kinds)}
 	for i := range orphans {
 		controllers.Observe(configMaps, fmt.Sprintf(`{"metadata": {"name": "orphan%d", "namespace": "ns", "uid": "%[1]d",
 			"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "gone"}]}}`, i), false)

@@ -1,5 +1,5 @@
-// Package envtest runs etcd and an API server on this machine, with the controllers without which
-// nothing would be deleted. It is the only backend that links Kubernetes' servers.
+// Package envtest runs etcd and an API server on this machine, with Kubernetes' controllers and a
+// simulated node. It is the only backend that links Kubernetes' servers.
 //
 // With the build tag noembed the servers are left out, and KUBEBUILDER_ASSETS must name them.
 package envtest
@@ -10,7 +10,7 @@ import (
 	"github.com/settle-harness/settle/harness/cluster"
 	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/cluster/envtest/internal/embedded"
-	"github.com/settle-harness/settle/harness/cluster/internal/standin"
+	"github.com/settle-harness/settle/harness/cluster/envtest/internal/manager"
 )
 
 // Version returns the release of Kubernetes that is linked in.
@@ -43,8 +43,8 @@ type driver struct {
 	plane *controlPlane
 }
 
-func (driver) Controllers(kinds *catalog.Catalog) []cluster.Controller {
-	return []cluster.Controller{embedded.NewControllers(kinds), standin.NewRunner(standin.Workloads)}
+func (d driver) Controllers(kinds *catalog.Catalog) []cluster.Controller {
+	return []cluster.Controller{embedded.NewControllers(kinds), manager.New(kinds, d.plane.signingKey)}
 }
 
 func (d driver) Err() error { return d.plane.err() }

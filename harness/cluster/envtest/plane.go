@@ -27,10 +27,24 @@ import (
 // startTimeout is generous because a loaded CI machine is slow, not broken.
 const startTimeout = 2 * time.Minute
 
+// noEgress sends the API server's calls to Services, Pods and nodes to a socket that cannot exist. Nothing
+// stands behind their addresses, so the calls fail at once, and with the same words in every run.
+const (
+	egressFile = "egress.yaml"
+	noEgress   = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+- name: cluster
+  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /dev/null/no-container-runs-on-envtest}}}
+`
+)
+
 // controlPlane is etcd and an API server, started by envtest.
 type controlPlane struct {
 	config     *rest.Config
 	kubeconfig string
+	// signingKey is the key of service accounts' tokens, as PEM.
+	signingKey []byte
 
 	watchdog cluster.Watchdog
 	dir      string
@@ -58,6 +72,9 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 		if err := p.prepare(ctx, name, host); err != nil {
 			return nil, err
 		}
+	}
+	if err := os.WriteFile(filepath.Join(p.dir, egressFile), []byte(noEgress), 0o600); err != nil {
+		return nil, err
 	}
 	plane := p.configure()
 	addFlags(plane.APIServer, host.APIServerFlags)
@@ -89,6 +106,9 @@ func startControlPlane(ctx context.Context, host cluster.Host) (_ *controlPlane,
 		}
 	}
 
+	if p.signingKey, err = os.ReadFile(filepath.Join(p.dir, "sa-signer.key")); err != nil {
+		return nil, err
+	}
 	admin, err := plane.AddUser(envtest.User{Name: "settle", Groups: []string{"system:masters"}}, nil)
 	if err != nil {
 		return nil, err
@@ -147,10 +167,9 @@ func (p *controlPlane) configure() *envtest.ControlPlane {
 	}
 	api.Address, api.Port = "127.0.0.1", strconv.Itoa(p.ports[1].Number)
 	api.Configure().Enable(embedded.QuickStart).
-		// Nothing here would make a pod's ServiceAccount, or release a volume claim.
-		Set("disable-admission-plugins", "ServiceAccount,StorageObjectInUseProtection").
-		// A webhook's Service has no endpoints, so a call fails at once instead of dialling its cluster IP.
-		Set("enable-aggregator-routing", "true").
+		// A simulated Pod needs nothing that it refers to, and so no ServiceAccount either.
+		Set("disable-admission-plugins", "ServiceAccount").
+		Set("enable-aggregator-routing", "true").Set("egress-selector-config-file", filepath.Join(p.dir, egressFile)).
 		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		// The cache of a new kind answers 429 until it has filled, which costs every client a second.

@@ -54,6 +54,10 @@ func (i *Inventory) leftOver(o watch.Object) bool {
 	if _, ok := i.pristine[o.UID]; ok {
 		return false
 	}
+	// These would only be made again. They go with their namespace.
+	if i.Own && o.ByControlPlane && o.Ref.InEveryNamespace() {
+		return false
+	}
 	return i.Created(o.UID) || i.Own && !o.ByControlPlane && !o.Ref.IsEvent()
 }
 

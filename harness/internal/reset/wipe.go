@@ -22,6 +22,9 @@ import (
 // wipeTimeout is how long deleting may make no progress before the reset has failed.
 const wipeTimeout = 20 * time.Second
 
+// maxWipes is how often objects may come back before the reset has failed.
+const maxWipes = 5
+
 // Wiper deletes objects, whatever their finalizers. The operator must be stopped.
 type Wiper struct {
 	Inventory *Inventory
@@ -29,6 +32,8 @@ type Wiper struct {
 	Watcher   *watch.Watcher
 	// Drain waits until every request has been answered, and the watcher has seen what it wrote.
 	Drain func(context.Context) error
+	// Pause stops the controllers that would replace what is deleted, until the returned function is called.
+	Pause func() (resume func())
 }
 
 // Scenario deletes what the last scenario made, and checks that the rest is as it was.
@@ -47,14 +52,34 @@ func (w Wiper) LeaderLocks(ctx context.Context) error {
 // Run deletes all that the run made.
 func (w Wiper) Run(ctx context.Context) error { return w.wipe(ctx, w.Inventory.created) }
 
-// wipe deletes the chosen objects and their dependents.
+// wipe deletes the chosen objects and their dependents, and then whatever the controllers were still making for them.
 func (w Wiper) wipe(ctx context.Context, chosen func(watch.Object) bool) error {
 	doomed := map[string]bool{}
+	for attempt := 1; ; attempt++ {
+		if err := w.deleteAll(ctx, chosen, doomed); err != nil {
+			return err
+		}
+		if err := w.Drain(ctx); err != nil {
+			return err
+		}
+		left := w.Inventory.withDependents(chosen, doomed)
+		if len(left) == 0 {
+			return nil
+		}
+		if attempt == maxWipes {
+			return fmt.Errorf("%s keeps coming back", left[0].Ref)
+		}
+	}
+}
+
+func (w Wiper) deleteAll(ctx context.Context, chosen func(watch.Object) bool, doomed map[string]bool) error {
+	resume := w.Pause()
+	defer resume()
 	fewest, progressed := 0, time.Now()
 	for {
 		left := w.Inventory.withDependents(chosen, doomed)
 		if len(left) == 0 {
-			return w.Drain(ctx)
+			return nil
 		}
 		if len(left) != fewest {
 			fewest, progressed = len(left), time.Now()

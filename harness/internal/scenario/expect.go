@@ -77,6 +77,11 @@ func (s *Scenario) ExpectNone(ctx context.Context, classes ...trace.Class) error
 	if err := s.Settle(ctx); err != nil {
 		return err
 	}
+	if slices.Equal(classes, []trace.Class{trace.NotReady}) {
+		if err := s.demandReady(ctx); err != nil {
+			return err
+		}
+	}
 	failing := recording.Ask(s.steps.slot.Recording, func(j *verdict.Judge) []verdict.Finding { return j.Current().Failing() })
 	failing = slices.DeleteFunc(failing, func(f verdict.Finding) bool { return !slices.Contains(classes, f.Class) })
 	if len(failing) > 0 {

@@ -55,7 +55,8 @@ func (h history) standing(uidOf func(client.Handle) string) (left history) {
 			edit = part
 		}
 		_, isAnswer := edit.(Answer)
-		if isAnswer || slices.ContainsFunc(m.written, stands) {
+		_, isRule := edit.(KeepPods)
+		if isAnswer || isRule || slices.ContainsFunc(m.written, stands) {
 			left = append(left, &madeEdit{edit: edit, installed: m.installed})
 		}
 	}

@@ -91,6 +91,8 @@ type stepper struct {
 	pressure proc.Pressure
 	// unsettled means that the latest step did not wait, and open that its end is not recorded yet.
 	unsettled, open bool
+	// demandsReady means that Pods which are kept down excuse no component.
+	demandsReady bool
 	// causes are those of the steps since the cluster was last at rest.
 	causes []string
 	// reported counts the findings that have been returned as errors.
@@ -308,7 +310,7 @@ func (s *stepper) waiting(p verdict.Progress) {
 func (s *stepper) scrape(ctx context.Context, sample *trace.Sample) error {
 	sample.Starved = s.pressure.Since()
 	if s.slot.Operator.Describe(ctx, sample) {
-		sample.Waiting = s.slot.Targets.Waiting(s.intent)
+		sample.Waiting = s.awaitedComponents()
 	}
 	sample.Busy = cmp.Or(sample.Busy, s.slot.ControllersBusy())
 	return nil

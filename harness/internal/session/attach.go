@@ -35,7 +35,9 @@ func (s *Session) Attach(ctx context.Context, r *recording.Recording) error {
 		}
 	}
 	if !s.Capabilities.RunsPods {
-		r.Unchecked("pods: on envtest none runs, and a stand-in makes every workload ready")
+		r.Unchecked("pods: on envtest their node is simulated, and no container runs")
+	} else if len(s.Profile.Setup.Pods) > 0 {
+		r.Unchecked("setup.pods: this cluster's Pods are real, and take the states that they take")
 	}
 	s.wiper.Inventory.MarkPristine()
 	return nil
@@ -60,7 +62,7 @@ func (s *Session) startWatcher(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, poll.Patience)
 	defer cancel()
 	s.Watcher, err = watch.Start(ctx, s.Cluster.Config, s.Recording.Tape, watch.Options{
-		Secrets: s.Secrets, Catalog: s.Conversions.Kinds, Shared: !s.Cluster.Own,
+		Secrets: s.Secrets, Catalog: s.Conversions.Kinds, Shared: !s.Cluster.Own, KeptDown: s.keptDown,
 		Notify: func(resource catalog.Resource, object string, deleted bool) {
 			s.controllers.Observe(resource, object, deleted)
 			s.Targets.Observe(resource, object, deleted)
@@ -89,7 +91,7 @@ func (s *Session) startClients(ctx context.Context) (err error) {
 	if s.housekeeping, err = client.New(config, trace.HousekeepingManager, s.Watcher, inventory.Ours); err != nil {
 		return err
 	}
-	s.wiper = reset.Wiper{Inventory: inventory, Client: s.housekeeping, Watcher: s.Watcher, Drain: s.Drain}
+	s.wiper = reset.Wiper{Inventory: inventory, Client: s.housekeeping, Watcher: s.Watcher, Drain: s.Drain, Pause: s.controllers.Pause}
 	s.crds = &reset.CRDs{Inventory: inventory, Client: s.User, Drain: s.Drain, Backdate: s.Capabilities.BackdatesCRDs}
 	stop, err := s.controllers.Run(ctx, config)
 	s.onClose(stop)

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/settle-harness/settle/harness/cluster"
+	"github.com/settle-harness/settle/harness/cluster/pods"
 	"github.com/settle-harness/settle/harness/internal/client"
 	"github.com/settle-harness/settle/harness/internal/components"
 	"github.com/settle-harness/settle/harness/internal/mocks"
@@ -72,6 +74,7 @@ type Session struct {
 	mocks        mocks.Mocks
 	wiper        reset.Wiper
 	crds         *reset.CRDs
+	podRules     atomic.Pointer[pods.Rules]
 	// guest is nil on a cluster of settle's own.
 	guest *guest
 	// used means that a scenario has run.
@@ -149,8 +152,19 @@ func (s *Session) monitor(context.Context) error {
 
 // Drain waits until every request has been answered, and the watcher has seen what it wrote.
 func (s *Session) Drain(ctx context.Context) error {
-	return poll.Patiently(ctx, func() string { return cmp.Or(s.ControllersBusy(), s.Traffic.Draining()) })
+	return poll.Patiently(ctx, func() string {
+		// Work passes from the watcher to a queue, and from there to a request, so none may end in between.
+		requests := s.Traffic.Count()
+		why := cmp.Or(s.Traffic.Draining(), s.ControllersBusy(), s.Traffic.Draining())
+		if why == "" && s.controllers.Node() != nil && s.Traffic.Count() != requests {
+			return "requests are being made"
+		}
+		return why
+	})
 }
+
+// Ours reports whether settle may change the object with that UID.
+func (s *Session) Ours(uid string) bool { return s.wiper.Inventory.Ours(uid) }
 
 // ControllersBusy says so if the controllers that settle runs have work, and returns "" otherwise.
 func (s *Session) ControllersBusy() string {
@@ -189,6 +203,7 @@ func (s *Session) reset(ctx context.Context, crds []profile.Object) error {
 	if err := s.resetOperands(ctx); err != nil {
 		return err
 	}
+	s.setPodRules(s.Profile.Setup.Pods)
 	if local := s.Operator.local; local != nil {
 		if err := local.Reset(); err != nil {
 			return err

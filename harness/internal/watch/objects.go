@@ -34,6 +34,9 @@ func (s *stream) observe(object gjson.Result, deleted bool) trace.Ref {
 	}
 	after := &stored{Object: describe(ref, object)}
 	after.Resource, after.Version = resource, metadata.Get("resourceVersion").Uint()
+	if after.Pending != "" && ref.Group == "apps" && w.KeptDown != nil && w.KeptDown(object) {
+		after.Pending = ""
+	}
 	var events []trace.Event
 	switch {
 	case ref.IsEvent():

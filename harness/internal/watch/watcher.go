@@ -41,6 +41,8 @@ type Options struct {
 	Shared bool
 	// Catalog, if set, is kept up to date with the kinds that are served.
 	Catalog *catalog.Catalog
+	// KeptDown, if set, tells the workloads that are not meant to roll out.
+	KeptDown func(workload gjson.Result) bool
 	// Notify, if set, is called with each object's JSON before the watcher counts it as seen. It
 	// must be quick and must not keep the watcher waiting.
 	Notify func(resource catalog.Resource, object string, deleted bool)

@@ -150,7 +150,7 @@ var (
 	// lostRace matches the API server's answers to a write from a cache that is behind.
 	lostRace = regexp.MustCompile(`the object has been modified; please apply|" already exists|StorageError: invalid object`)
 	// absentOperand matches the errors of talking to a workload, of which none runs under settle.
-	absentOperand = regexp.MustCompile(refusedDial + `|no endpoints available|unable to upgrade connection|does not have a host assigned|\bpods? "[^"]*" not found|\bno (\w+ )?pods?\b`)
+	absentOperand = regexp.MustCompile(refusedDial + `|no endpoints available|no-container-runs|unable to upgrade connection|does not have a host assigned|\bpods? "[^"]*" not found|\bno (\w+ )?pods?\b`)
 )
 
 func (e *loggedError) lostRace() bool { return lostRace.MatchString(e.Cause()) }

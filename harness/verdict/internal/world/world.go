@@ -149,6 +149,8 @@ func originOf(c *trace.Change) Origin {
 	switch {
 	case c.Op != trace.Created || c.Actor == trace.ControlPlane || c.Actor == trace.Peer:
 		return ByOthers
+	case c.Object.InEveryNamespace():
+		return ByOthers // Whoever else creates it has only won a race with Kubernetes.
 	case c.Actor == trace.User || c.Actor == trace.Settle:
 		return BySettle
 	default:

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -17,12 +19,14 @@ import (
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
 
 	"github.com/settle-harness/settle/harness/cluster/catalog"
+	"github.com/settle-harness/settle/harness/cluster/envtest/internal/queues"
 )
 
 // collector runs Kubernetes' garbage collector on the watcher's view of the cluster, in place of
 // its own discovery and informers. It therefore learns of a new kind at once, and adds no watches.
 type collector struct {
-	kinds *catalog.Catalog
+	kinds  *catalog.Catalog
+	queues queues.Set
 
 	mu    sync.Mutex
 	feeds map[schema.GroupResource]*feed
@@ -32,19 +36,25 @@ type collector struct {
 type feed struct {
 	objects map[types.UID]*metav1.PartialObjectMetadata
 	handler cache.ResourceEventHandler
+	// versions holds those in which the objects have been seen. The garbage collector keeps to an object's first.
+	versions sets.Set[string]
 }
 
 func (c *collector) feed(resource schema.GroupResource) *feed {
 	if c.feeds[resource] == nil {
-		c.feeds[resource] = &feed{objects: map[types.UID]*metav1.PartialObjectMetadata{}, handler: cache.ResourceEventHandlerFuncs{}}
+		c.feeds[resource] = &feed{objects: map[types.UID]*metav1.PartialObjectMetadata{}, handler: cache.ResourceEventHandlerFuncs{}, versions: sets.New[string]()}
 	}
 	return c.feeds[resource]
 }
 
-func (c *collector) observe(resource schema.GroupResource, object *metav1.PartialObjectMetadata, deleted bool) {
+func (c *collector) observe(resource schema.GroupVersionResource, object *metav1.PartialObjectMetadata, deleted bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := c.feed(resource)
+	f := c.feed(resource.GroupResource())
+	if len(f.objects) == 0 {
+		f.versions.Clear()
+	}
+	f.versions.Insert(resource.Version)
 	before := f.objects[object.UID]
 	f.objects[object.UID] = object
 	switch {
@@ -58,13 +68,24 @@ func (c *collector) observe(resource schema.GroupResource, object *metav1.Partia
 	}
 }
 
+// knowsIn reports whether the garbage collector may know an existing object by that version.
+func (c *collector) knowsIn(resource schema.GroupResource, version string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f := c.feed(resource)
+	return len(f.objects) > 0 && f.versions.Has(version)
+}
+
 func (c *collector) run(ctx context.Context, client kubernetes.Interface, metadataClient metadata.Interface, wg *sync.WaitGroup) error {
 	const workers = 8
 	started := make(chan struct{})
 	close(started)
-	gc, err := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper{kinds: c.kinds},
+	gc, err := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper{collector: c, discovery: client.Discovery()},
 		garbagecollector.DefaultIgnoredResources(), c, started)
 	if err != nil {
+		return err
+	}
+	if _, err := c.queues.Adopt(gc.GetDependencyGraphBuilder()); err != nil {
 		return err
 	}
 	wg.Go(func() { gc.Run(ctx, workers, time.Second) })
@@ -148,8 +169,9 @@ func discoveryOf(resources []catalog.Resource) (lists []*metav1.APIResourceList)
 
 type mapper struct {
 	meta.RESTMapper
+	*collector
 
-	kinds *catalog.Catalog
+	discovery discovery.ServerResourcesInterface
 }
 
 func (mapper) Reset() {}
@@ -162,10 +184,21 @@ func (m mapper) KindFor(resource schema.GroupVersionResource) (schema.GroupVersi
 	return resource.GroupVersion().WithKind(r.Kind), nil
 }
 
-func (m mapper) RESTMapping(kind schema.GroupKind, _ ...string) (*meta.RESTMapping, error) {
+// serves reports whether a reference to that version of a resource can be followed.
+func (m mapper) serves(r catalog.Resource, version string) bool {
+	_, stillServed := m.kinds.Served(r.GroupResource())
+	if version == r.Version || !stillServed || m.knowsIn(r.GroupResource(), version) {
+		return true
+	}
+	list, err := m.discovery.ServerResourcesForGroupVersion(schema.GroupVersion{Group: r.Group, Version: version}.String())
+	return err == nil && slices.ContainsFunc(list.APIResources, func(served metav1.APIResource) bool { return served.Name == r.Resource })
+}
+
+// RESTMapping fails for a version that is not served, so that such an owner's dependents stay, as on any cluster.
+func (m mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
 	r, ok := m.kinds.Kind(kind.Group, kind.Kind)
-	if !ok {
-		return nil, &meta.NoKindMatchError{GroupKind: kind}
+	if !ok || !slices.ContainsFunc(versions, func(version string) bool { return m.serves(r, version) }) {
+		return nil, &meta.NoKindMatchError{GroupKind: kind, SearchedVersions: versions}
 	}
 	mapping := &meta.RESTMapping{Resource: r.GroupVersionResource, GroupVersionKind: kind.WithVersion(r.Version), Scope: meta.RESTScopeRoot}
 	if r.Namespaced {

@@ -59,7 +59,7 @@ func (c *Controllers) Observe(resource catalog.Resource, object string, deleted 
 	if json.Unmarshal([]byte(gjson.Get(object, "metadata").Raw), &owned) != nil {
 		return
 	}
-	c.collector.observe(resource.GroupResource(), &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+	c.collector.observe(resource.GroupVersionResource, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		Name: owned.Name, Namespace: owned.Namespace, UID: owned.UID, DeletionTimestamp: owned.DeletionTimestamp,
 		Finalizers: owned.Finalizers, OwnerReferences: owned.OwnerReferences,
 	}}, deleted)
@@ -68,8 +68,8 @@ func (c *Controllers) Observe(resource catalog.Resource, object string, deleted 
 	}
 }
 
-// Busy reports whether a namespace is being emptied.
-func (c *Controllers) Busy() bool { return c.emptying.Load() > 0 }
+// Busy reports whether a namespace is being emptied, or the garbage collector has work.
+func (c *Controllers) Busy() bool { return c.emptying.Load() > 0 || c.collector.queues.Busy() }
 
 // Run starts the controllers. They are part of wg until ctx ends.
 func (c *Controllers) Run(ctx context.Context, config *rest.Config, wg *sync.WaitGroup) error {
