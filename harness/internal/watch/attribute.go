@@ -38,6 +38,10 @@ func binds(c *trace.Change) bool {
 	return c.Op == trace.Updated && c.Object.Is("", "Pod") && slices.ContainsFunc(c.Fields, isNode)
 }
 
+func endsGrace(f trace.Field) bool {
+	return f.Path == "metadata.deletionGracePeriodSeconds" && f.To == "0"
+}
+
 // unsignedWriter names the part of Kubernetes that writes an object without leaving its name on it.
 func (s *stream) unsignedWriter(c *trace.Change, o *stored) string {
 	created := c.Op == trace.Created
@@ -46,6 +50,8 @@ func (s *stream) unsignedWriter(c *trace.Change, o *stored) string {
 		return "kube-controller-manager"
 	case created && o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && len(o.content) == 0 && s.aggregated[o.Ref]:
 		return "clusterrole-aggregation-controller" // Its apply brings a role back, empty, that has just been deleted.
+	case o.Ref.Is("", "Pod") && slices.ContainsFunc(c.Fields, endsGrace):
+		return "kubelet" // The answer to a Pod's last delete does not show this version.
 	case o.Ref.Is("apiregistration.k8s.io", "APIService") && o.content.Has("metadata.labels[kube-aggregator.kubernetes.io/automanaged]"):
 		return "kube-apiserver"
 	}

@@ -15,6 +15,10 @@ var _ = DescribeTable("A change that leaves no name",
 		Expect(c.Actor).To(Equal(want))
 	},
 	Entry("is the operator's, for a role without rules", trace.Change{Op: trace.Created, Object: clusterRole("empty")}, trace.Operator),
+	Entry("is Kubernetes', for the end of a Pod's grace period", trace.Change{
+		Op: trace.Updated, Object: trace.Ref{Kind: "Pod"}, Terminating: true,
+		Fields: []trace.Field{{Path: "metadata.deletionGracePeriodSeconds", From: "30", To: "0"}},
+	}, trace.ControlPlane),
 	Entry("is Kubernetes', for an aggregated role that comes back", trace.Change{Op: trace.Created, Object: clusterRole("aggregated")}, trace.ControlPlane),
 	Entry("is Kubernetes', for a Pod that is bound",
 		trace.Change{Op: trace.Updated, Object: trace.Ref{Kind: "Pod"}, Fields: []trace.Field{{Path: "spec.nodeName", To: `"a"`}}}, trace.ControlPlane),

@@ -41,6 +41,8 @@ type history struct {
 	// rolledOut means that its status has changed since the last write, and idles is the count at that write.
 	rolledOut bool
 	idles     int
+	// workloadNews is the step's count at the last write.
+	workloadNews int
 	// progressed means that something other than a time has changed, and rekeyed that a Secret's value was replaced.
 	progressed, rekeyed bool
 }
@@ -93,7 +95,7 @@ func (h *history) charge(v *View, e *Event) {
 	} else {
 		h.update(v, e)
 	}
-	h.rolledOut, h.idles = false, v.Operator.idles
+	h.rolledOut, h.idles, h.workloadNews = false, v.Operator.idles, v.Step.workloadNews
 }
 
 // update classifies one update by the operator.
@@ -130,6 +132,8 @@ func (h *history) update(v *View, e *Event) {
 		} else if slices.ContainsFunc(fields, func(f trace.Field) bool { return f.Path != generation && !v.isTime(f.To) }) {
 			h.stage(v)
 		}
+	case meaningful && v.Step.workloadNews > h.workloadNews:
+		// A status that follows a rolling update goes back and forth with each Pod.
 	case meaningful && contentReturned:
 		h.counted++
 		h.returns++

@@ -54,6 +54,8 @@ type Step struct {
 
 	// lastObject is that of the latest change, if that was charged.
 	lastObject trace.Ref
+	// workloadNews counts the changes that the control plane has made to Pods and workloads.
+	workloadNews int
 }
 
 // Role is what a change means for the open step.
@@ -168,6 +170,10 @@ func (v *View) followChange(e *Event) {
 	}
 	if e.Role == Foreign {
 		step.LastStir, step.lastObject = v.Now, trace.Ref{}
+		isWorkload := c.Object.Group == "apps" || c.Object.Is("", "Pod")
+		if isWorkload && c.Actor == trace.ControlPlane {
+			step.workloadNews++
+		}
 		v.Timers.prompted()
 	}
 	if e.Role == Charged {
