@@ -24,6 +24,8 @@ var _ = Describe("Steps for Pods", Label("long"), func() {
 	})
 
 	It("do not excuse a component that is asserted to be ready", func() {
-		Expect(run(1, down+"Then every component is ready").classes("settle-out")).To(ConsistOf("not-ready"))
+		// The broker's readiness is only inferred from its conditions, so there is no verdict.
+		w := run(4, down+"Then every component is ready")
+		Expect(w.report("settle-out").Warnings).To(ConsistOf(HaveField("Class", BeEquivalentTo("not-ready"))))
 	})
 })
