@@ -20,7 +20,7 @@ var _ = Describe("Steps for Pods", Label("long"), func() {
 	It("come to rest while Pods are down, and charge the operator with nothing", func() {
 		w := run(0, down+`And Pods with the image "example.com/broker/server" become ready
 			Then every component is ready`)
-		Expect(w.report("settle-out").Findings).To(BeEmpty())
+		Expect(w.report("settle-out")).To(And(HaveField("Findings", BeEmpty()), HaveField("Warnings", BeEmpty())))
 	})
 
 	It("do not excuse a component that is asserted to be ready", func() {

@@ -57,7 +57,7 @@ func (s *stepper) awaitedComponents() []trace.Waiting {
 		return waiting
 	}
 	s.slot.Recording.Unchecked("readiness while Pods are kept unready or failing, unless a step asserts it")
-	return slices.DeleteFunc(waiting, func(w trace.Waiting) bool { return s.intent.Has(w.Component) })
+	return slices.DeleteFunc(waiting, func(w trace.Waiting) bool { return w.Inferred != nil || s.intent.Has(w.Component) })
 }
 
 // demandReady waits for the components that were excused because Pods are kept down.

@@ -114,7 +114,7 @@ func (d *Inferences) Conclude(v *View, o Outcome) (report Report) {
 		}
 		d.unattainable[w.Inferred.Component] = true
 		f := NewFinding(trace.NotReady, w.Inferred.Component, "%s after %s; %s", w.Why, words.Brief(v.Now-v.Step.At), noOperands)
-		f.Evidence = append(e.evidence(), "to have it checked, give the component a `ready` that can hold without Pods")
+		f.Evidence = append(e.evidence(), "to have it checked, give the component a `ready` that can hold while no container runs")
 		f.Warning, f.Cause = true, "no operand runs here"
 		report.Findings = append(report.Findings, f)
 	}
