@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -62,8 +61,7 @@ var _ = Describe("the gate", func() {
 	It("reports a scenario that fails only sometimes as flaky", func() {
 		w := newWorkspace()
 		w.usePoller("--once="+w.path("ran"), "")
-		// With no `ready`, an install that causes no write is inconclusive before the assertion is reached.
-		w.write("settle.yaml", strings.Replace(w.read("settle.yaml"), "manifest: job.yaml", `manifest: job.yaml, ready: "true"`, 1))
+		w.expectNoWrite()
 		w.write("a.feature", scenario("When I install job\nThen the ConfigMap \"default/job-copy\" exists"))
 		w.settle(1, "run", "a.feature", "--repeat", "2")
 		Expect(w.report("settle-out").Flaky).To(ConsistOf(HaveField("Attempts", ConsistOf(verdict.Pass, verdict.Fail))))

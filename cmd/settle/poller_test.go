@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -100,4 +101,9 @@ components:
 operator:
   command: ["${SETTLE}", %s, %q]
 %s`, pollerCommand, argument, operator))
+}
+
+// expectNoWrite gives the poller's component a `ready`. Without one, an install that causes no write is inconclusive.
+func (w *workspace) expectNoWrite() {
+	w.write("settle.yaml", strings.Replace(w.read("settle.yaml"), "manifest: job.yaml", `manifest: job.yaml, ready: "true"`, 1))
 }

@@ -76,6 +76,7 @@ var _ = Describe("a slip", func() {
 		}
 		w.write("ran", "") // The poller then writes nothing.
 		w.usePoller("--once="+w.path("ran"), "")
+		w.expectNoWrite()
 		w.write("job.yaml", saved("job"))
 		w.write("other.yaml", saved("other"))
 		w.write("a.feature", unprobed(`When I apply "other.yaml"
