@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/settle-harness/settle/harness/internal/components"
@@ -41,14 +42,32 @@ func (w *writer) deleteInForeground(ctx context.Context, writes []components.Wri
 		return err
 	}
 	judged, err := w.sweep(ctx, &blockers, func(d verdict.Deletion) bool { return d.Suspect })
-	if judged || err != nil {
-		return err
+	if !judged && err == nil {
+		err = w.restartOperator(ctx)
 	}
-	if err := w.restartOperator(ctx); err != nil {
-		return err
+	if !judged && err == nil {
+		judged, err = w.sweep(ctx, &blockers, func(verdict.Deletion) bool { return false })
 	}
-	_, err = w.sweep(ctx, &blockers, func(verdict.Deletion) bool { return false })
+	if judged && err == nil {
+		return w.finishInBackground(ctx, writes)
+	}
 	return err
+}
+
+// finishInBackground stops the owners from waiting for their dependents. An operator that is known to rebuild
+// them can race the garbage collector for minutes, and all that follows would be blamed on it again.
+func (w *writer) finishInBackground(ctx context.Context, writes []components.Write) error {
+	for _, write := range writes {
+		owner, unknown := w.slot.User.HandleFor(write.Target)
+		if unknown != nil || write.Propagation != metav1.DeletePropagationForeground {
+			continue
+		}
+		err := w.slot.User.Raw(owner).Delete(ctx, owner.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("let %s go: %w", owner, err)
+		}
+	}
+	return nil
 }
 
 // sweep waits until the blocked owners' other dependents are gone and the operator is idle, until rebuilt

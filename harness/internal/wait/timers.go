@@ -35,7 +35,7 @@ type timerKey struct {
 
 // Occasion is one wait for the timers.
 type Occasion struct {
-	// Causes name what the operator is answering, as in "+kserve". A timer may depend on each.
+	// Causes name what the operator is answering, as in "+NAME" for an install. A timer may depend on each.
 	Causes []string
 	// Bounds gives the quiet window and the deadline. Timers longer than either are not waited for.
 	Bounds trace.Bounds

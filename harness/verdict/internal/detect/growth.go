@@ -30,7 +30,7 @@ func (g *Growth) Observe(v *View, e *Event) Report {
 	if e.Step != nil {
 		g.stems, g.lead = map[trace.Ref]*arrivals{}, trace.Ref{}
 	}
-	if e.Role != Charged || e.Change.Op != trace.Created {
+	if e.Role != Charged || e.Change.Op != trace.Created || judgedAsRebuild(v, e) {
 		return Report{}
 	}
 	ref := e.Change.Object

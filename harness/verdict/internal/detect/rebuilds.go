@@ -99,11 +99,12 @@ func (r *Rebuilds) created(v *View, e *Event) Report {
 	return found(f)
 }
 
-// judgedAsRebuild reports whether a change is to a child that [Rebuilds] judges.
+// judgedAsRebuild reports whether a change is to a child that [Rebuilds] judges, or to the status in which
+// its owner reports on it.
 func judgedAsRebuild(v *View, e *Event) bool {
 	if !v.Step.Foreground {
 		return false
 	}
 	_, doomed := v.World.TerminatingOwner(e.Object)
-	return doomed
+	return doomed || e.Change.Terminating && world.StatusOnly(e.Change.Fields)
 }
