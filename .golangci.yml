@@ -40,7 +40,7 @@ linters:
     depguard:
       rules:
         kubernetes:
-          files: ["$all", "!**/harness/cluster/envtest/internal/embedded/**"]
+          files: ["$all", "!**/harness/cluster/envtest/internal/**"]
           deny:
             - {pkg: k8s.io/kubernetes, desc: only the embedded control plane may import it}
         pure:

@@ -146,5 +146,6 @@ var _ = It("Only the envtest backend links Kubernetes' servers", func(ctx SpecCo
 		}
 	}
 	// The harness itself names envtest as its default.
-	Expect(linking).To(ConsistOf("", "/cluster/envtest", "/cluster/envtest/internal/embedded"))
+	Expect(linking).To(ConsistOf("", "/cluster/envtest",
+		"/cluster/envtest/internal/embedded", "/cluster/envtest/internal/manager", "/cluster/envtest/internal/node"))
 })

@@ -46,7 +46,8 @@ func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
 	case outcome != trace.Changed || !followed:
 	case r.Verb == "deletecollection": // The answer is a list, whose resourceVersion is the store's and no event's.
 	case r.Verb == "delete":
-		t.watcher.Expect(r.Resource, r.Object, 0, after.uid)
+		// Only the version tells of the last delete of an object that is already terminating.
+		t.watcher.Expect(r.Resource, r.Object, after.version, after.uid)
 	default:
 		t.watcher.Expect(r.Resource, r.Object, after.version, "")
 	}
