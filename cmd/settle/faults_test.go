@@ -112,7 +112,7 @@ var _ = Describe("the shared-CRD loop", func() {
 			ContainSubstring("rerun: settle run settle-out/findings/fight-servingruntimes.feature"),
 		))
 		Expect(w.report("settle-out").Scenarios[0].CRDs).To(ContainElement(SatisfyAll(
-			HaveField("Name", "servingruntimes.serving.kserve.io"), HaveField("Versions", HaveLen(versions)))))
+			HaveField("Name", "servingruntimes.serving.kserve.io"), HaveField("Versions", HaveLen(2)))))
 
 		By("not being a pass when it is judged with a bound that the recording never reached")
 		w.settle(4, "check", "settle-out", "--out", "looser", "--max-changes", "1000")
