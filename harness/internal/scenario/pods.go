@@ -22,7 +22,7 @@ type KeepPods struct {
 
 func (k KeepPods) text() string { return k.Text }
 
-func (k KeepPods) send(_ context.Context, w *writer) ([]client.Written, error) {
+func (k KeepPods) send(_ context.Context, w *writer) ([]client.Written, error) { //nolint:unparam // Other edits write.
 	if err := k.Rule.Validate(); err != nil {
 		return nil, &InputError{err}
 	}
