@@ -45,7 +45,7 @@ var _ = Describe("the gate", func() {
 			// A shard may see the difference by itself, and fails for no other cause.
 			shard := w.report(out)
 			Expect(slices.DeleteFunc(w.classes(out), func(class string) bool { return class == "order-dependence" })).To(BeEmpty())
-			Expect(shard.Scenarios).To(HaveEach(HaveField("Status", verdict.Pass)))
+			Expect(shard.Scenarios).To(HaveEach(SatisfyAll(HaveField("Failure", BeEmpty()), HaveField("Doubt", BeEmpty()))))
 			Expect(shard.Coverage.Unchecked).To(BeEmpty())
 			Expect(code).To(Equal(len(w.classes(out))))
 			merge = append(merge, out)
