@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
+	"time"
 
+	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/session"
 	"github.com/settle-harness/settle/harness/verdict"
 )
@@ -65,6 +68,10 @@ func environment(err error) error {
 	return &EnvironmentError{err}
 }
 
+// exitPatience is how long after a broken connection a server may turn out to have ended. A dying process
+// closes its sockets before it is seen to be gone.
+const exitPatience = 5 * time.Second
+
 // guarded runs work with a context that ends if the cluster or the trace fails, and blames the
 // environment for what goes wrong then.
 func guarded(ctx context.Context, s *session.Session, work func(context.Context) error) error {
@@ -72,6 +79,10 @@ func guarded(ctx context.Context, s *session.Session, work func(context.Context)
 	defer cancel()
 	err := work(ctx)
 	_, unreachable := errors.AsType[*url.Error](err)
+	unreachable = unreachable || errors.Is(err, io.ErrUnexpectedEOF)
+	if unreachable && s.Cluster.Own {
+		_ = poll.Sleep(ctx, exitPatience) // It ends early once the session has failed.
+	}
 	switch {
 	case err == nil:
 		return nil
