@@ -117,7 +117,7 @@ var _ = It("A Go program explores on two clusters, and gets the shortest route t
 	model, err := harness.Model(p)
 	Expect(err).NotTo(HaveOccurred())
 	plan := explore.NewPlan(model)
-	plan.Extras = nil
+	plan.Parts, plan.Extras = []trace.Part{trace.Orders}, nil
 	var report reports.Report
 	shown, err := explore.Explore(ctx, explore.Options{Start: steps.Executors(newRun(ctx, harness.Options{Profile: p})), Parallel: 2}, plan, &report)
 	Expect(err).NotTo(HaveOccurred())

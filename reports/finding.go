@@ -109,6 +109,9 @@ func excuse(k verdict.Known) string {
 	case verdict.Accepted:
 		return "accepted: " + Text(k.Reason)
 	case verdict.InBaseline:
+		if k.Reason != "" {
+			return "the baseline was " + Text(k.Reason)
+		}
 		return "also in the baseline"
 	case verdict.Repeated:
 		return "reported by an earlier scenario"
@@ -238,6 +241,8 @@ func connectives(f verdict.Finding, n int) (lead, between string) {
 	switch values := f.Class.Info().Values; {
 	case values == trace.Alternating:
 		return "", " <-> "
+	case values == trace.UndisturbedAndDisturbed && n == 2:
+		return "undisturbed ", ", disturbed "
 	case values == trace.PerRoute || len(f.Routes) > 0:
 		return "", " vs "
 	case values == trace.ExpectedAndFound && n == 2:

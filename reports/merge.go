@@ -147,6 +147,9 @@ func (r *Report) absorb(other *Report) {
 	r.Scenarios = append(r.Scenarios, other.Scenarios...)
 	r.Traces = append(r.Traces, other.Traces...)
 	r.Coverage.Planned = append(r.Coverage.Planned, other.Coverage.Planned...)
+	for _, cases := range other.Coverage.Parts {
+		r.Coverage.Add(cases)
+	}
 	if other.Gate == nil {
 		return
 	}

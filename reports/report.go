@@ -118,6 +118,8 @@ type Coverage struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Probes counts the forced reconciles that were judged.
 	Probes int `json:"probes"`
+	// Parts is an input: the cases of each part of an exploration.
+	Parts []PartCoverage `json:"parts,omitempty"`
 }
 
 // Gate is the comparison of a run with its baseline. A shard is compared on its own scenarios.

@@ -71,6 +71,7 @@ func (r *Report) sections() []section {
 		{"Transitions that only the baseline checked", each(gate.Lost, arrow), ""},
 		{"Transitions left unchecked", each(lists.Without(r.Coverage.Unchecked, gate.Lost), arrow), ""},
 		{"Checks that could not be made", each(r.Unchecked, oneLine), ""},
+		{"Cases, by part", r.Coverage.partLines(), ""},
 	}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.Lines) == 0 })
 }

@@ -38,9 +38,9 @@ func hunt(class trace.Class) []string {
 	case trace.OrderDependence:
 		return []string{"explore", "--transitions-only"}
 	case trace.NotReady, trace.StuckDeletion, trace.UnboundedGrowth:
-		return []string{"explore", "--fail-fast", "--shrink=false", "--settle-within", "10s"}
+		return []string{"explore", "--only", "orders", "--fail-fast", "--shrink=false", "--settle-within", "10s"}
 	}
-	return []string{"explore", "--fail-fast"}
+	return []string{"explore", "--only", "orders", "--fail-fast"}
 }
 
 var _ = Describe("each fault", func() {

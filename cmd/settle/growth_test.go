@@ -53,7 +53,7 @@ components:
 operator:
   command: ["${SETTLE}", `+growerCommand+`]
 `)
-	Eventually(w.start("explore", "--settle-within", "5s"), 3*time.Minute).Should(gexec.Exit(1))
+	Eventually(w.start("explore", "--only", "orders", "--settle-within", "5s"), 3*time.Minute).Should(gexec.Exit(1))
 	report := w.report("settle-out")
 	Expect(report.Findings).To(ConsistOf(And(HaveField("Class", trace.UnboundedGrowth), HaveField("Object.Name", "request-*"))))
 	Expect(report.Coverage.Transitions).To(Equal(2))

@@ -27,13 +27,18 @@ func Explore(ctx context.Context, o Options, plan Plan, report *reports.Report) 
 	if plan.Budget > 0 {
 		r.deadline = time.Now().Add(plan.Budget)
 	}
+	if !plan.has(trace.Orders) {
+		plan.Transitions = nil
+	}
 	for _, t := range plan.Transitions {
 		report.Coverage.Planned = append(report.Coverage.Planned, t.Key())
 	}
 	e := &explorer{runner: r, plan: plan}
 	for attempt := 1; attempt <= r.Repeat; attempt++ {
-		if err := e.cover(ctx, attempt); err != nil {
-			r.pool.stop(ctx, err)
+		for _, part := range trace.Parts() {
+			if plan.has(part) {
+				e.explore(ctx, part, attempt)
+			}
 		}
 	}
 	if !r.hasTime() {
@@ -62,6 +67,51 @@ type explorer struct {
 	tours int
 	// wanted holds the transitions that are left, and avoid those that gave no verdict.
 	wanted, avoid []scenarios.Transition
+	// edited holds routes that end in an edit which is worth disturbing, the most valuable first.
+	edited []scenarios.Route
+}
+
+// explore runs one part, and counts its cases.
+func (e *explorer) explore(ctx context.Context, part trace.Part, attempt int) {
+	began := time.Now()
+	var cases reports.PartCoverage
+	var err error
+	switch part {
+	case trace.Orders:
+		cases, err = e.orders(ctx, attempt)
+	default:
+		return
+	}
+	if err != nil {
+		e.pool.stop(ctx, err)
+	}
+	cases.Part, cases.Took = part, time.Since(began)
+	e.report.Coverage.Add(cases)
+}
+
+// orders covers the transitions and the extras. Each is a case.
+func (e *explorer) orders(ctx context.Context, attempt int) (cases reports.PartCoverage, err error) {
+	first := len(e.report.Scenarios)
+	err = e.cover(ctx, attempt)
+	tried := map[string]bool{}
+	for _, s := range e.report.Scenarios[first:] {
+		tried[s.Name] = true
+		for _, transition := range s.Transitions() {
+			tried[transition] = true
+		}
+	}
+	for _, t := range e.plan.Transitions {
+		if tried[t.Key()] {
+			cases.Run++
+		}
+	}
+	for _, extra := range e.plan.Extras {
+		if tried[extra.Name] {
+			cases.Run++
+		}
+	}
+	cases.Left = len(e.plan.Transitions) + len(e.plan.Extras) - cases.Run
+	return cases, err
 }
 
 // cover runs rounds of tours, and the extras, until each has been tried.

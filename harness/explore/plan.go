@@ -2,15 +2,23 @@ package explore
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/reports"
 	"github.com/settle-harness/settle/scenarios"
 )
 
 // Plan is what an exploration is to cover.
 type Plan struct {
-	Model       *scenarios.Model
+	Model *scenarios.Model
+	// Parts are those to explore. Without any, that is the orders.
+	Parts []trace.Part
+	// Exhaustive runs every case of the parts, and not only the most valuable.
+	Exhaustive bool
+	// Shard is the share of the parts' cases to run. Transitions and Extras hold only that of the orders.
+	Shard       reports.Shard
 	Transitions []scenarios.Transition
 	// Extras are the other ways in and out.
 	Extras []scenarios.Scenario
@@ -23,14 +31,24 @@ type Plan struct {
 
 // NewPlan returns the plan that covers all of a model, and shrinks.
 func NewPlan(model *scenarios.Model) Plan {
-	return Plan{Model: model, Transitions: model.Transitions(), Extras: model.Extras(), Shrink: true}
+	return Plan{Model: model, Parts: trace.Parts(), Transitions: model.Transitions(), Extras: model.Extras(), Shrink: true}
 }
+
+func (p Plan) has(part trace.Part) bool {
+	return slices.Contains(p.Parts, part) || len(p.Parts) == 0 && part == trace.Orders
+}
+
+// takes reports whether the nth piece of a part's work falls to this shard.
+func (p Plan) takes(n int) bool { return !p.Shard.Partial() || n%p.Shard.Count == p.Shard.Index-1 }
 
 // Title is that of the feature that generated cases belong to.
 const Title = "Exploration"
 
 // Cases returns the cases that an exploration on so many clusters begins with.
 func (p Plan) Cases(parts int) ([]Case, error) {
+	if !p.has(trace.Orders) {
+		return nil, nil
+	}
 	tours, err := p.tours(p.Transitions, scenarios.CoverOptions{Parts: parts}, 1)
 	return append(tours, p.extras()...), err
 }
@@ -40,7 +58,7 @@ func (p Plan) tours(wanted []scenarios.Transition, options scenarios.CoverOption
 	options.Seed = p.Seed
 	routes, err := p.Model.Cover(wanted, options)
 	for i, route := range routes {
-		scenario := trace.Scenario{Name: fmt.Sprintf("Tour %d", first+i), Feature: Title, Tags: []string{"@transitions"}}
+		scenario := trace.Scenario{Name: fmt.Sprintf("Tour %d", first+i), Feature: Title, Part: trace.Orders, Tags: []string{"@transitions"}}
 		cases = append(cases, Case{Scenario: scenario, Route: route})
 	}
 	return cases, err
@@ -48,7 +66,7 @@ func (p Plan) tours(wanted []scenarios.Transition, options scenarios.CoverOption
 
 func (p Plan) extras() (cases []Case) {
 	for _, extra := range p.Extras {
-		c := Case{Scenario: trace.Scenario{Name: extra.Name, Feature: Title}, Route: extra.Route}
+		c := Case{Scenario: trace.Scenario{Name: extra.Name, Feature: Title, Part: trace.Orders}, Route: extra.Route}
 		for _, tag := range extra.Tags {
 			c.Tags = append(c.Tags, "@"+tag)
 		}

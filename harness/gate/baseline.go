@@ -10,7 +10,8 @@ import (
 	"github.com/settle-harness/settle/harness/verdict"
 )
 
-// mask makes the baseline's findings known, and no others known through a baseline.
+// mask makes known the baseline's findings, and those of a part that it did not explore. No others stay
+// known through a baseline.
 func mask(r *reports.Report, baseline *reports.Report) {
 	had := baseline.Fingerprints()
 	revise(r, func(f *verdict.Finding) {
@@ -18,6 +19,8 @@ func mask(r *reports.Report, baseline *reports.Report) {
 		case f.Known.Source == verdict.Accepted:
 		case f.Among(had):
 			f.Known = verdict.Known{Source: verdict.InBaseline}
+		case !baseline.Coverage.Explored(f.Part) && !f.Warning:
+			f.Known = verdict.Known{Source: verdict.InBaseline, Reason: "made without the part " + string(f.Part)}
 		case f.Known.Source == verdict.InBaseline:
 			f.Known = verdict.Known{}
 		}
@@ -112,7 +115,7 @@ func lookedFor(r *reports.Report, baseline *reports.Report, ends map[string]verd
 	var findings []reports.Finding
 	for _, old := range members(baseline.All()) {
 		again, held := retried[old.Fingerprint]
-		if again || !held && thorough {
+		if again || !held && thorough && r.Coverage.Explored(old.Part) {
 			// Its files stay behind, in the baseline's folder.
 			findings = append(findings, reports.Finding{Finding: old.Finding, Scenario: old.Scenario})
 		}

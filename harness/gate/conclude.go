@@ -114,7 +114,7 @@ func arrange(r *reports.Report) {
 }
 
 func cover(r *reports.Report) {
-	c := reports.Coverage{Planned: lists.SortedSet(r.Coverage.Planned)}
+	c := reports.Coverage{Planned: lists.SortedSet(r.Coverage.Planned), Parts: r.Coverage.Parts}
 	for _, s := range r.Scenarios {
 		c.Checked = append(c.Checked, s.Transitions()...)
 		for _, step := range s.Steps {

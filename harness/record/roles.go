@@ -24,7 +24,7 @@ const (
 var roles = byDeclaration(map[role]string{
 	asName: `
 		trace.Ref trace.Path trace.Intent trace.Class trace.Actor trace.Op trace.Verb trace.Outcome
-		trace.Purpose trace.StepKind trace.Comparison
+		trace.Purpose trace.Part trace.StepKind trace.Comparison
 		trace.Header.Backend trace.Header.Baseline trace.Accept.Object trace.Accept.Field
 		trace.Scenario.File trace.Scenario.Tags trace.Scenario.Masked trace.Line.Keyword
 		trace.Step.On trace.Step.Off trace.Step.Unmanaged

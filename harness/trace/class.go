@@ -24,6 +24,12 @@ const (
 	StaleDefault    Class = "stale-default"
 	UserValueLost   Class = "user-value-lost"
 	Panic           Class = "panic"
+	NotRepaired     Class = "not-repaired"
+	CrashUnsafe     Class = "crash-unsafe"
+	ErrorUnsafe     Class = "error-unsafe"
+	LagUnsafe       Class = "lag-unsafe"
+	EditNotApplied  Class = "edit-not-applied"
+	Collision       Class = "collision"
 )
 
 // Relation says how the values that a finding lists for one field belong together.
@@ -39,6 +45,8 @@ const (
 	PerRoute
 	// ExpectedAndFound are the value that was asked for and the one that is there.
 	ExpectedAndFound
+	// UndisturbedAndDisturbed are the values that one route ends with, without a disturbance and with it.
+	UndisturbedAndDisturbed
 )
 
 // ClassInfo is all that the verdict, the explorer and the reports know about a class.
@@ -97,7 +105,22 @@ var classes = []ClassInfo{
 		Fix: "remove a value only when it is known to be a default, and patch only your own fields"},
 	{Class: Panic, Lasting: true, Failing: true,
 		Fix: "check for what may be absent, such as an optional field or a nil map, at the frame that is named"},
+	{Class: NotRepaired, Values: ExpectedAndFound, ExplainedBy: unsteady,
+		Fix: "watch the child's kind, and create or update the child on every reconcile"},
+	{Class: CrashUnsafe, Values: UndisturbedAndDisturbed, ExplainedBy: unsteady,
+		Fix: "decide each write from what the cluster holds, not from the write before it or from memory"},
+	{Class: ErrorUnsafe, Values: UndisturbedAndDisturbed, ExplainedBy: unsteady,
+		Fix: "return every error that a retry could cure, and expect a failed write to have taken effect"},
+	{Class: LagUnsafe, Values: UndisturbedAndDisturbed, ExplainedBy: unsteady,
+		Fix: "give children fixed names, delete with a UID precondition, and act on the state, not on the event"},
+	{Class: EditNotApplied, Values: PerRoute,
+		Fix: "compute each child from the spec alone, and remove what the spec no longer asks for"},
+	{Class: Collision, Values: ExpectedAndFound,
+		Fix: "put the resource's namespace and name into the names and selectors of its children"},
 }
+
+// unsteady are the classes whose objects end differently from run to run without any disturbance.
+var unsteady = []Class{OrderDependence, NotIdempotent, Fight, Churn, RecreateLoop}
 
 // Classes returns every class of finding.
 func Classes() []Class {

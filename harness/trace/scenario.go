@@ -23,6 +23,8 @@ type Scenario struct {
 	Line    int      `json:"line,omitzero"`
 	Tags    []string `json:"tags,omitempty"`
 	Purpose Purpose  `json:"purpose,omitzero"`
+	// Part is that of the exploration which generated it.
+	Part Part `json:"part,omitzero"`
 	// Attempt counts from 1 under --repeat.
 	Attempt int `json:"attempt,omitzero"`
 	// Masked holds the fingerprints of findings that this run has reported already.

@@ -46,6 +46,7 @@ type arrival struct {
 
 	scenario string
 	purpose  trace.Purpose
+	part     trace.Part
 	masks    masks
 	// at is its time in the trace, and interrupted means that some step on the way did not wait.
 	at          time.Duration
@@ -76,7 +77,8 @@ func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *open
 	}
 	a := &arrival{
 		EndState: detect.EndState{Route: scenario.route, State: s.base.Variant(seen)},
-		scenario: scenario.Name, purpose: scenario.Purpose, masks: scenario.masks, at: scenario.now, interrupted: scenario.interrupted,
+		scenario: scenario.Name, purpose: scenario.Purpose, part: scenario.Part,
+		masks: scenario.masks, at: scenario.now, interrupted: scenario.interrupted,
 	}
 	// A scenario's own route may hold edits that have lapsed, so only a replay is a fresh install of edits.
 	isFresh := func(a *arrival) bool { return intent.Edits == "" || a.purpose == trace.Replay }
@@ -186,7 +188,7 @@ func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
 	for _, found := range detect.CompareRoutes(s.intent, s.reference.EndState, a.EndState, &e.noise) {
 		f, steps := complete(found), a.Route.Steps
 		f.Routes, f.Known = [][]string{s.reference.Route.Steps, steps}, a.masks.known(f, nil)
-		f.At, f.Interrupted = a.at, a.interrupted
+		f.At, f.Part, f.Interrupted = a.at, a.part, a.interrupted
 		if len(steps) > 0 {
 			f.Step = steps[len(steps)-1]
 		}

@@ -37,6 +37,8 @@ type Finding struct {
 	Fix string `json:"fix"`
 	// Routes holds the two routes, as step texts, of a finding made by comparing end states.
 	Routes [][]string `json:"routes,omitempty"`
+	// Part is that of the exploration which showed it.
+	Part trace.Part `json:"part,omitzero"`
 	// Interrupted means that it was seen only after a step that did not wait.
 	Interrupted bool `json:"interrupted,omitzero"`
 	// Warning means that it fails a run only if that is strict.

@@ -103,7 +103,7 @@ func (s *openScenario) add(v *detect.View, found detect.Finding) (f Finding, isN
 	if !isNew {
 		return f, false
 	}
-	f.At, f.Step, f.Interrupted = v.Now, s.lastAction(v), s.interrupted
+	f.At, f.Step, f.Part, f.Interrupted = v.Now, s.lastAction(v), s.Part, s.interrupted
 	if warning, ok := s.warnings[f.Object]; ok {
 		f.Evidence = append(slices.Clip(f.Evidence), warning)
 	}

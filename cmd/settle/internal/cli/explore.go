@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/settle-harness/settle/harness/explore"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-harness/settle/harness"
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios"
 )
 
@@ -20,6 +23,7 @@ func exploreCommand() *cobra.Command {
 	var s subject
 	var plan explore.Plan
 	var printOnly, transitionsOnly bool
+	var only []string
 	cmd := &cobra.Command{
 		Use:   "explore",
 		Short: "Generate routes over the profile's components, run them, and shrink what fails",
@@ -44,7 +48,10 @@ func exploreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			plan.Seed = s.seed
+			plan.Seed, plan.Shard = s.seed, s.shard
+			if plan.Parts, err = chooseParts(only, cmd.Flags().Changed("only"), transitionsOnly); err != nil {
+				return err
+			}
 			if transitionsOnly {
 				plan.Extras = nil
 			}
@@ -63,7 +70,7 @@ func exploreCommand() *cobra.Command {
 				return err
 			}
 			defer s.close()
-			report := s.begin(cmd, []string{fmt.Sprint(plan.Model.Transitions(), transitionsOnly)})
+			report := s.begin(cmd, []string{fmt.Sprint(plan.Model.Transitions(), transitionsOnly, plan.Parts, plan.Exhaustive)})
 			err = s.execute(cmd.Context(), report, func(o explore.Options) (explore.Reproductions, error) {
 				return explore.Explore(cmd.Context(), o, plan, report)
 			})
@@ -75,8 +82,36 @@ func exploreCommand() *cobra.Command {
 	}
 	s.addFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&printOnly, "print", false, "only write the routes, as Gherkin, to standard output")
-	cmd.Flags().BoolVar(&transitionsOnly, "transitions-only", false, "leave out interruptions, Unmanaged, deleting the top-level resource and upgrades")
+	cmd.Flags().BoolVar(&transitionsOnly, "transitions-only", false, "explore the orders alone, without interruptions, Unmanaged, deletions and upgrades")
+	cmd.Flags().StringSliceVar(&only, "only", nil, "the parts to explore, of "+partNames()+" (default all)")
+	cmd.Flags().BoolVar(&plan.Exhaustive, "exhaustive", false, "run every case of the parts, not only the most valuable")
 	cmd.Flags().DurationVar(&plan.Budget, "budget", 0, "begin no new step after this time (default none, or 30m above four components)")
 	cmd.Flags().BoolVar(&plan.Shrink, "shrink", true, "shrink the route to each finding")
 	return cmd
+}
+
+func partNames() string {
+	var names []string
+	for _, part := range trace.Parts() {
+		names = append(names, string(part))
+	}
+	return scenarios.FormatList(names)
+}
+
+// chooseParts returns the parts that the flags ask for, in the order in which they are explored.
+func chooseParts(only []string, given, transitionsOnly bool) ([]trace.Part, error) {
+	switch {
+	case given && len(only) == 0:
+		return nil, errors.New("--only is empty: name some of " + partNames())
+	case !given && transitionsOnly:
+		return []trace.Part{trace.Orders}, nil
+	case !given:
+		return trace.Parts(), nil
+	}
+	for i, name := range only {
+		if only[i] = strings.TrimSpace(name); !slices.Contains(trace.Parts(), trace.Part(only[i])) {
+			return nil, fmt.Errorf("--only: there is no part %q; there are %s", name, partNames())
+		}
+	}
+	return slices.DeleteFunc(trace.Parts(), func(part trace.Part) bool { return !slices.Contains(only, string(part)) }), nil
 }
