@@ -24,6 +24,7 @@ type document struct {
 	Components map[string]componentSpec `json:"components" doc:"What can be installed and uninstalled, by name."`
 	Bounds     boundsSpec               `json:"bounds" doc:"What counts as coming to rest."`
 	Accept     []acceptSpec             `json:"accept" doc:"Known findings that do not fail a run."`
+	Edits      []editSpec               `json:"edits" doc:"Values for the fields that explore edits, and fields that it leaves alone."`
 
 	APIServer apiServerSpec `json:"apiServer" doc:"Flags and feature gates of settle's own API server."`
 	operandsSpec

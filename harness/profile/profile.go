@@ -32,6 +32,7 @@ type Profile struct {
 	Components []Component
 	Bounds     trace.Bounds
 	Accept     []trace.Accept
+	Edits      []EditRule
 
 	Operands Operands
 	// APIServerFlags, each as name=value, are added to settle's own. They include the feature gates.
