@@ -78,7 +78,7 @@ func (s Scenario) write(out *strings.Builder) {
 func (s Scenario) Steps() (lines []trace.Line) {
 	for _, step := range s.Route {
 		line := trace.Line{Keyword: "When", Text: step.Text()}
-		if step.Action == StartAt {
+		if kind := step.Disturbance.Kind; step.Action == StartAt || step.Action == Disturb && !kind.Writes() && !kind.Restarts() {
 			line.Keyword = "Given"
 		}
 		lines = append(lines, line)

@@ -55,7 +55,7 @@ func (m *Model) After(intent Intent, step Step) Intent {
 		intent.TopLevelDeleted = true
 	case StartAt, Upgrade:
 		intent.Version = step.Version
-	case Restart:
+	case Restart, Disturb:
 	}
 	return intent
 }
@@ -96,7 +96,7 @@ func (m *Model) allowed(before Route, intent Intent, step Step) error {
 		if intent.Version == step.Version {
 			return errors.New("the operator is at the " + cmp.Or(step.Version, "current") + " version")
 		}
-	case Restart:
+	case Restart, Disturb:
 	default:
 		return errors.New("unknown action")
 	}

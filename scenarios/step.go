@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
 )
 
 // Action is what a step does.
@@ -27,6 +29,8 @@ const (
 	Upgrade
 	// Restart kills the operator and starts it again.
 	Restart
+	// Disturb does something to the operator or its objects, and leaves the intent as it is.
+	Disturb
 )
 
 // NoProbeTag on a scenario keeps its states from being probed, unless a step asks for it.
@@ -45,6 +49,8 @@ type Step struct {
 	Component string
 	// Version is the subject of [StartAt] and [Upgrade].
 	Version string
+	// Disturbance is that of [Disturb].
+	Disturbance trace.Disturbance
 }
 
 const (
@@ -88,6 +94,8 @@ func (s Step) Text() string {
 		return "I upgrade the operator"
 	case Restart:
 		return "I restart the operator"
+	case Disturb:
+		return s.Disturbance.Text()
 	}
 	return fmt.Sprintf("action %d", s.Action)
 }

@@ -60,7 +60,9 @@ func noFinding(usage string, class trace.Class) Definition {
 	return plain(usage, "No "+string(class)+".", func(b *binding) any { return b.noFinding(class) })
 }
 
-var vocabulary = []Definition{
+var vocabulary = slices.Concat(actions, disturbances, assertions)
+
+var actions = []Definition{
 	define("I install COMPONENTS", `Installs "a", "a and b" or "a, b and c" together. May end in "while uninstalling COMPONENTS" and in "without waiting".`,
 		`I install (.+?)(?:\s+while\s+uninstalling\s+(.+?))?`+hurried, none, func(b *binding) any { return b.install }),
 	define("I uninstall COMPONENTS", `Uninstalls components together. May end in "in the foreground", for components with a manifest, and in "without waiting".`,
@@ -92,7 +94,9 @@ var vocabulary = []Definition{
 	execPrints, execExits,
 	define("an object may change N times in a step", "Replaces bounds.maxChanges for the rest of the scenario.",
 		`an object may change ([1-9]\d{0,8}) times? in a step`, none, func(b *binding) any { return b.mayChange }),
+}
 
+var assertions = []Definition{
 	plain("the cluster settles", "Waits for rest, which every action does too: no fight, churn, recreate-loop, unbounded-growth or not-ready.",
 		func(b *binding) any { return b.settles }),
 	{

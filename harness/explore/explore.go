@@ -9,6 +9,7 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/reports"
 	"github.com/settle-harness/settle/scenarios"
+	"github.com/settle-harness/settle/scenarios/generate/disturbances"
 )
 
 // MaxSetbacks is how often an exploration starts again without having come any further: for one of the
@@ -69,6 +70,9 @@ type explorer struct {
 	wanted, avoid []scenarios.Transition
 	// edited holds routes that end in an edit which is worth disturbing, the most valuable first.
 	edited []scenarios.Route
+	// lessons is what the undisturbed runs have shown, once they are learned.
+	lessons []disturbances.Lesson
+	learned bool
 }
 
 // explore runs one part, and counts its cases.
@@ -79,6 +83,8 @@ func (e *explorer) explore(ctx context.Context, part trace.Part, attempt int) {
 	switch part {
 	case trace.Orders:
 		cases, err = e.orders(ctx, attempt)
+	case trace.Drift, trace.Peers, trace.Crashes, trace.Errors, trace.Lag:
+		cases = e.disturb(ctx, part, attempt)
 	default:
 		return
 	}

@@ -30,6 +30,8 @@ func (r Reproductions) sighting(f verdict.Finding, findings []reports.Finding) (
 // says why the run stopped early; the report then has whatever it got to.
 func Run(ctx context.Context, o Options, cases []Case, report *reports.Report) (Reproductions, error) {
 	r := newRunner(o, report)
+	cases = slices.Clone(cases)
+	r.rehearse(ctx, cases)
 	var all []Case
 	for attempt := 1; attempt <= r.Repeat; attempt++ {
 		all = append(all, r.inAttempt(attempt, cases)...)
@@ -89,6 +91,7 @@ func (r *runner) runAll(ctx context.Context, cases []Case) []reports.Scenario {
 		if result.Status == "" {
 			continue
 		}
+		result.Learned = nil
 		r.report.Scenarios, r.routes[result.Name] = append(r.report.Scenarios, result), cases[i].Route
 		for _, f := range result.Findings {
 			r.report.Findings = append(r.report.Findings, reports.Finding{Finding: f, Scenario: result.Name, Trace: result.Trace})
@@ -100,11 +103,16 @@ func (r *runner) runAll(ctx context.Context, cases []Case) []reports.Scenario {
 	return results
 }
 
+// known returns the fingerprints that the next scenario goes past.
+func (r *runner) known() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.masked)
+}
+
 // test runs a case whose findings count.
 func (r *runner) test(ctx context.Context, e Executor, c Case) reports.Scenario {
-	r.mu.Lock()
-	c.Masked = slices.Clone(r.masked)
-	r.mu.Unlock()
+	c.Masked = r.known()
 	result, _ := r.pool.execute(ctx, e, c, r.hasTime)
 	if len(result.Lines) == 0 {
 		return reports.Scenario{} // Time ran out before its first step.
@@ -153,7 +161,7 @@ func (r *runner) finish(ctx context.Context, differences []verdict.Difference) (
 		f, cases := reports.Finding{Finding: d.Finding, Scenario: d.Scenario}, twoRoutes(d.Finding)
 		if i := slices.IndexFunc(r.report.Scenarios, func(s reports.Scenario) bool { return s.Name == d.Scenario }); i >= 0 {
 			f.Trace = r.report.Scenarios[i].Trace
-			if d.Edited {
+			if d.Edited || d.Disturbed {
 				cases = editedRoute(d, r.report.Scenarios[i].Lines)
 			}
 		}
@@ -170,12 +178,14 @@ func (r *runner) finish(ctx context.Context, differences []verdict.Difference) (
 
 const sameEndState = "the end state is the same on every route"
 
-// editedRoute returns the case that shows a difference on a route with edits: the scenario's own steps, since
+// editedRoute returns the case that shows a difference on a route with edits or disturbances: the scenario's own steps, since
 // only they hold what was written.
 func editedRoute(d verdict.Difference, lines []trace.Line) []Case {
 	c := Case{Scenario: trace.Scenario{Name: d.Scenario, Tags: []string{scenarios.NoProbeTag}}}
 	c = c.ran(lines)
-	c.Lines = append(c.Lines, then(sameEndState))
+	if !d.Disturbed {
+		c.Lines = append(c.Lines, then(sameEndState))
+	}
 	return []Case{c}
 }
 

@@ -91,7 +91,9 @@ func (s *shrinker) shrinkAll(ctx context.Context, differences []verdict.Differen
 // shrink tries routes that are shorter than the one to a finding, unless that has only one step. The
 // route so far stands once the run has stopped or the steps are spent.
 func (s *shrinker) shrink(ctx context.Context, f verdict.Finding, route scenarios.Route, fails func(scenarios.Route) (bool, error)) {
-	if len(route) <= 1 || !s.pool.going(ctx) {
+	// A route with disturbances has been shrunk by splitting them.
+	_, disturbed := Case{Route: route}.undisturbed()
+	if len(route) <= 1 || disturbed || !s.pool.going(ctx) {
 		return
 	}
 	if s.OnShrink != nil {
@@ -172,6 +174,9 @@ func (s *shrinker) shrinkFinding(ctx context.Context, f verdict.Finding) {
 }
 
 func (s *shrinker) shrinkDifference(ctx context.Context, d *verdict.Difference) {
+	if d.Disturbed {
+		return
+	}
 	route := s.routes[d.Scenario]
 	length := d.Actions
 	if len(route) > 0 && route[0].Action == scenarios.StartAt {

@@ -76,7 +76,7 @@ func comparableSteps(r *reports.Report) map[string][]sample {
 			}
 			route.WriteString(step.Text + "\n")
 			// Only a transition is known to begin and end at rest, with no work handed on.
-			if step.Transition != "" && step.Status == verdict.Pass && !s.Disturbed(i) {
+			if step.Transition != "" && step.Status == verdict.Pass && !s.Disturbed(i) && len(s.Disturbances) == 0 {
 				steps[route.String()] = append(steps[route.String()], sample{step, s.Name})
 			}
 		}

@@ -24,7 +24,7 @@ const (
 var roles = byDeclaration(map[role]string{
 	asName: `
 		trace.Ref trace.Path trace.Intent trace.Class trace.Actor trace.Op trace.Verb trace.Outcome
-		trace.Purpose trace.Part trace.StepKind trace.Comparison
+		trace.Purpose trace.Part trace.StepKind trace.Comparison trace.DisturbanceKind trace.Phase trace.Operation
 		trace.Header.Backend trace.Header.Baseline trace.Accept.Object trace.Accept.Field
 		trace.Scenario.File trace.Scenario.Tags trace.Scenario.Masked trace.Line.Keyword
 		trace.Step.On trace.Step.Off trace.Step.Unmanaged
@@ -37,7 +37,7 @@ var roles = byDeclaration(map[role]string{
 		reports.Report.Version reports.Report.Command reports.Report.Backend reports.Report.Profile reports.Report.Traces
 		reports.Finding.Trace reports.Finding.Feature reports.Scenario.Trace`,
 	asJSON:  `trace.Field.From trace.Field.To`,
-	asStep:  `trace.Step.Text trace.Line.Text verdict.Finding.Step verdict.Finding.Routes`,
+	asStep:  `trace.Step.Text trace.Injection.Text verdict.Disturbance.Text trace.Footprint.Step trace.Line.Text verdict.Finding.Step verdict.Finding.Routes`,
 	asTitle: `trace.Scenario.Name trace.Scenario.Feature reports.Finding.Scenario reports.Flaky.Name`,
 })
 

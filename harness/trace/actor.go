@@ -25,6 +25,8 @@ const (
 	HousekeepingManager = "settle-housekeeping"
 	// ControllerManager is the garbage collector and the stand-ins.
 	ControllerManager = "settle-control-plane"
+	// PeerManager makes drift, and the writes of a peer.
+	PeerManager = "settle-peer"
 	// CertManager and ServiceCAManager stand in for cert-manager and for OpenShift's service CA.
 	CertManager      = "settle-cert-manager"
 	ServiceCAManager = "settle-service-ca"
@@ -37,7 +39,7 @@ func ActorOf(manager string) Actor {
 		return User
 	case HousekeepingManager:
 		return Settle
-	case CertManager, ServiceCAManager:
+	case PeerManager, CertManager, ServiceCAManager:
 		return Peer
 	case ControllerManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubeadm",
 		"clusterrole-aggregation-controller", "api-priority-and-fairness-config-consumer-v1",

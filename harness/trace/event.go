@@ -30,6 +30,8 @@ type Event struct {
 	Log         *Log         `json:"log,omitzero"`
 	Gap         *Gap         `json:"gap,omitzero"`
 	Unchecked   *Unchecked   `json:"unchecked,omitzero"`
+	Injection   *Injection   `json:"injection,omitzero"`
+	Access      *Access      `json:"access,omitzero"`
 }
 
 // parts counts the pointers that are set.
@@ -37,7 +39,7 @@ func (e *Event) parts() (n int) {
 	for _, set := range [...]bool{
 		e.Header != nil, e.Scenario != nil, e.Result != nil, e.Step != nil, e.End != nil, e.Write != nil,
 		e.Change != nil, e.Request != nil, e.Sample != nil, e.Read != nil, e.Expectation != nil,
-		e.Process != nil, e.Log != nil, e.Gap != nil, e.Unchecked != nil,
+		e.Process != nil, e.Log != nil, e.Gap != nil, e.Unchecked != nil, e.Injection != nil, e.Access != nil,
 	} {
 		if set {
 			n++

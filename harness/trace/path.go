@@ -72,13 +72,8 @@ func (p Path) Lookup(object []byte) string {
 			continue
 		}
 		items := value.Array()
-		i := slices.IndexFunc(items, func(item gjson.Result) bool {
-			return slices.ContainsFunc(ItemKeys(), func(key string) bool { return item.Get(key).Str == segment })
-		})
-		if index, err := strconv.Atoi(segment); i < 0 && err == nil {
-			i = index
-		}
-		if i < 0 || i >= len(items) {
+		i := indexOf(items, segment)
+		if i < 0 {
 			return ""
 		}
 		value = items[i]
@@ -87,4 +82,59 @@ func (p Path) Lookup(object []byte) string {
 		return ""
 	}
 	return value.Raw
+}
+
+// indexOf returns the index of the item that a segment chooses, or -1.
+func indexOf(items []gjson.Result, segment string) int {
+	i := slices.IndexFunc(items, func(item gjson.Result) bool {
+		return slices.ContainsFunc(ItemKeys(), func(key string) bool { return item.Get(key).Str == segment })
+	})
+	if index, err := strconv.Atoi(segment); i < 0 && err == nil && index >= 0 && index < len(items) {
+		return index
+	}
+	return i
+}
+
+// With returns an object with a JSON value at the path, or without the field if the value is "". Maps on the way
+// are made, and a list's item that is not there is appended.
+func (p Path) With(object []byte, value string) []byte {
+	return []byte(with(gjson.ParseBytes(object), p.Segments(), value))
+}
+
+func with(node gjson.Result, segments []string, value string) string {
+	switch {
+	case len(segments) == 0:
+		return value
+	case value == "" && !node.IsObject() && !node.IsArray():
+		return node.Raw
+	}
+	var keys, parts []string
+	var members []gjson.Result
+	if node.IsObject() || node.IsArray() {
+		node.ForEach(func(key, member gjson.Result) bool {
+			keys, members = append(keys, key.Str), append(members, member)
+			return true
+		})
+	}
+	at := slices.Index(keys, segments[0])
+	if node.IsArray() {
+		at = indexOf(members, segments[0])
+	}
+	if at < 0 {
+		at, keys, members = len(members), append(keys, segments[0]), append(members, gjson.Result{})
+	}
+	members[at].Raw = with(members[at], segments[1:], value)
+	for i, member := range members {
+		switch {
+		case member.Raw == "":
+		case node.IsArray():
+			parts = append(parts, member.Raw)
+		default:
+			parts = append(parts, string(gjson.AppendJSONString(nil, keys[i]))+":"+member.Raw)
+		}
+	}
+	if node.IsArray() {
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	return "{" + strings.Join(parts, ",") + "}"
 }

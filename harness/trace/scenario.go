@@ -13,6 +13,8 @@ const (
 	Replay Purpose = "replay"
 	// Trial tries a shorter route while a finding is being shrunk.
 	Trial Purpose = "trial"
+	// Rehearsal takes a scenario's steps without its disturbances, for the disturbed run to be compared with.
+	Rehearsal Purpose = "rehearsal"
 )
 
 // Scenario starts a scenario, which lasts until its [Result].
@@ -27,6 +29,10 @@ type Scenario struct {
 	Part Part `json:"part,omitzero"`
 	// Attempt counts from 1 under --repeat.
 	Attempt int `json:"attempt,omitzero"`
+	// Footprints has the operator's reads recorded too, and the footprint of each action kept.
+	Footprints bool `json:"footprints,omitzero"`
+	// Rehearsed means that its steps have passed twice without its disturbances, which can therefore be blamed.
+	Rehearsed bool `json:"rehearsed,omitzero"`
 	// Masked holds the fingerprints of findings that this run has reported already.
 	Masked []string `json:"masked,omitempty"`
 }

@@ -22,6 +22,8 @@ type EndStates struct {
 	// states are held by the key of their intent.
 	states map[string]*state
 	noise  world.Noise
+	// rehearsalNoise is what differs between the undisturbed runs of any route.
+	rehearsalNoise world.Noise
 	// reviewed holds the differences that have had a second look.
 	reviewed map[objectField]bool
 }
@@ -51,6 +53,23 @@ type arrival struct {
 	// at is its time in the trace, and interrupted means that some step on the way did not wait.
 	at          time.Duration
 	interrupted bool
+	// disturbance is the latest on the way, if there was any.
+	disturbance trace.DisturbanceKind
+	// rehearses means that disturbed runs of its route can be compared with it, and learned that its noise is known.
+	rehearses, learned bool
+}
+
+func newArrival(state world.Variant, v *detect.View, s *openScenario) *arrival {
+	a := &arrival{
+		EndState: detect.EndState{Route: s.route, State: state, Trail: s.trail.Now(v)},
+		scenario: s.Name, purpose: s.Purpose, part: s.Part, masks: s.masks, at: s.now, interrupted: s.interrupted,
+	}
+	if last := s.disturbed.Last; last != nil {
+		a.disturbance = last.Kind
+	}
+	isFirst := s.arrivedBy == nil || *s.arrivedBy != s.route.Key
+	a.rehearses = isFirst && (s.Footprints || s.Purpose == trace.Rehearsal)
+	return a
 }
 
 // Difference is a finding made by comparing end states.
@@ -62,9 +81,11 @@ type Difference struct {
 	Actions int
 	// Edited means that the routes hold edits, which their texts do not spell out.
 	Edited bool
+	// Disturbed means that the second route is the first with disturbances.
+	Disturbed bool
 }
 
-func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *openScenario) {
+func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, v *detect.View, scenario *openScenario) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.states == nil {
@@ -75,11 +96,8 @@ func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, scenario *open
 		s = &state{intent: intent, base: seen}
 		e.states[intent.Key()] = s
 	}
-	a := &arrival{
-		EndState: detect.EndState{Route: scenario.route, State: s.base.Variant(seen)},
-		scenario: scenario.Name, purpose: scenario.Purpose, part: scenario.Part,
-		masks: scenario.masks, at: scenario.now, interrupted: scenario.interrupted,
-	}
+	a := newArrival(s.base.Variant(seen), v, scenario)
+	scenario.arrivedBy = new(a.Route.Key)
 	// A scenario's own route may hold edits that have lapsed, so only a replay is a fresh install of edits.
 	isFresh := func(a *arrival) bool { return intent.Edits == "" || a.purpose == trace.Replay }
 	i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return isFresh(a) && isFresh(earlier) && a.Route.Repeats(earlier.Route) })
@@ -136,7 +154,13 @@ func (e *EndStates) Unreferenced(wanted func(trace.Intent) bool) (intents []trac
 	defer e.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(e.states)) {
 		s := e.states[key]
-		differs := func(a *arrival) bool { return len(s.arrivals[0].Deltas(a.EndState, &e.noise)) > 0 }
+		differs := func(a *arrival) bool {
+			if a.disturbance != "" {
+				runs, _ := e.undisturbed(s, a)
+				return len(runs) == 0
+			}
+			return len(s.arrivals[0].Deltas(a.EndState, &e.noise)) > 0
+		}
 		if s.reference == nil && (wanted(s.intent) || slices.ContainsFunc(s.arrivals, differs)) {
 			intents = append(intents, s.intent)
 		}
@@ -174,7 +198,11 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 	for _, key := range slices.Sorted(maps.Keys(e.states)) {
 		s := e.states[key]
 		for _, a := range s.arrivals {
-			if s.reference != nil && include(s, a) {
+			switch {
+			case !include(s, a):
+			case a.disturbance != "":
+				all = append(all, e.harm(s, a)...)
+			case s.reference != nil:
 				all = append(all, e.against(s, a)...)
 			}
 		}
@@ -186,13 +214,20 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 // against returns the findings on how a route differs from the state's reference.
 func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
 	for _, found := range detect.CompareRoutes(s.intent, s.reference.EndState, a.EndState, &e.noise) {
-		f, steps := complete(found), a.Route.Steps
-		f.Routes, f.Known = [][]string{s.reference.Route.Steps, steps}, a.masks.known(f, nil)
-		f.At, f.Part, f.Interrupted = a.at, a.part, a.interrupted
-		if len(steps) > 0 {
-			f.Step = steps[len(steps)-1]
-		}
-		all = append(all, Difference{Finding: f, Scenario: a.scenario, Actions: a.Route.Actions, Edited: s.intent.Edits != ""})
+		d := a.difference(found, s.reference)
+		d.Edited = s.intent.Edits != ""
+		all = append(all, d)
 	}
 	return all
+}
+
+// difference completes a finding on how the arrival differs from another.
+func (a *arrival) difference(found detect.Finding, from *arrival) Difference {
+	f, steps := complete(found), a.Route.Steps
+	f.Routes, f.Known = [][]string{from.Route.Steps, steps}, a.masks.known(f, nil)
+	f.At, f.Part, f.Interrupted = a.at, a.part, a.interrupted && a.disturbance == ""
+	if len(steps) > 0 {
+		f.Step = steps[len(steps)-1]
+	}
+	return Difference{Finding: f, Scenario: a.scenario, Actions: a.Route.Actions}
 }

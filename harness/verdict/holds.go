@@ -10,6 +10,11 @@ import (
 // check asks every detector about a sample, and combines their holds.
 func (j *Judge) check(sample *trace.Sample) {
 	var all detect.Report
+	if j.view.Scenario.Disturbed.Held > 0 {
+		j.step.progress = j.step.evidence(sample)
+		j.step.progress.Reason = "a watch of the operator's is held back"
+		return
+	}
 	moment := detect.Moment{Sample: sample, Overdue: j.step.overdue()}
 	for _, d := range j.detectors {
 		report := d.Check(j.view, moment)

@@ -176,6 +176,7 @@ func (j *Judge) endScenario(result *trace.Result) {
 	if j.step != nil {
 		j.endStep(trace.End{})
 	}
+	j.scenario.requireFired()
 	j.view.Follow(&trace.Event{At: j.view.Now, Result: result})
 	j.done, j.scenario = append(j.done, j.scenario.close(result, j.view.Now)), nil
 }
@@ -203,8 +204,8 @@ func (j *Judge) endStep(end trace.End) {
 		}
 		j.take(new(d.Conclude(j.view, outcome)))
 	}
-	if outcome.State != nil && step.Installable() {
-		j.states.add(step.Intent, outcome.State, j.scenario)
+	if outcome.State != nil && step.Installable() && j.scenario.staysComparable() {
+		j.states.add(step.Intent, outcome.State, j.view, j.scenario)
 	}
 	j.scenario.addStep(step, end)
 	j.view.CloseStep()
@@ -224,7 +225,13 @@ func (j *Judge) Suspect() bool {
 			return true
 		}
 	}
-	return j.step.Installable() && j.states.surprising(j.step.Intent, state)
+	if !j.step.Installable() || !j.scenario.staysComparable() {
+		return false
+	}
+	if harmed, comparable := j.states.harmed(j.step.Intent, state, j.view, j.scenario); comparable {
+		return harmed
+	}
+	return j.states.surprising(j.step.Intent, state)
 }
 
 // ProbeAgain reports whether the probe that has just ended may have done work that was waiting for a timer.

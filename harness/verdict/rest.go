@@ -22,6 +22,8 @@ type Progress struct {
 	Quiet time.Duration
 	// Unanswered means that no reconcile has finished since a write that the operator watches.
 	Unanswered bool
+	// Idle means that the operator shows no work, Evident that its metrics vouch for that, and Starting that it is not up yet.
+	Idle, Evident, Starting bool
 
 	// Timers are those that may be pending in a cluster at rest. Lull is how long it has been at rest, and
 	// LongestLull the longest rest in this step that the operator ended with a change.
@@ -32,10 +34,17 @@ type Progress struct {
 // Timer is work that a Controller has put off.
 type Timer = detect.Timer
 
+// evidence returns what a sample says of the operator, with no conclusion drawn.
+func (s *openStep) evidence(sample *trace.Sample) Progress {
+	o := &s.view.Operator
+	return Progress{Quiet: s.quiet(), Unanswered: o.Unanswered, Idle: o.Idle, Evident: !s.needsWindow(sample), Starting: sample.Starting}
+}
+
 // advance works out the progress from a sample and the detectors' combined report on it.
 func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	v := s.view
-	p := Progress{Quiet: s.quiet(), Unanswered: v.Operator.Unanswered, Reason: s.unrest(sample, all.Holds)}
+	p := s.evidence(sample)
+	p.Reason = s.unrest(sample, all.Holds)
 	hasDeadline := s.Kind != trace.Observe
 	// A timer may lead to a failure and no change. The deadline must apply to that too.
 	if slices.ContainsFunc(all.Holds, func(h detect.Hold) bool { return !h.Passive && h.Rank != detect.RankNone }) {
@@ -84,7 +93,7 @@ func (s *openStep) unrest(sample *trace.Sample, holds []detect.Hold) string {
 	return ""
 }
 
-func (s *openStep) elapsed() time.Duration { return s.view.Now - s.At - s.stalled }
+func (s *openStep) elapsed() time.Duration { return s.view.Now - s.At - s.stalled - s.disturbed }
 
 func (s *openStep) overdue() bool {
 	return s.elapsed() > s.Bound && !s.rested && s.Kind != trace.Observe

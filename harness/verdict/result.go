@@ -27,11 +27,14 @@ type Scenario struct {
 	// Doubt says why a scenario is inconclusive.
 	Doubt string `json:"doubt,omitzero"`
 	// At is the start in the trace.
-	At       time.Duration `json:"at"`
-	Took     time.Duration `json:"took"`
-	Steps    []Step        `json:"steps,omitempty"`
-	Findings []Finding     `json:"findings,omitempty"`
-	CRDs     []CRD         `json:"crds,omitempty"`
+	At           time.Duration `json:"at"`
+	Took         time.Duration `json:"took"`
+	Steps        []Step        `json:"steps,omitempty"`
+	Findings     []Finding     `json:"findings,omitempty"`
+	CRDs         []CRD         `json:"crds,omitempty"`
+	Disturbances []Disturbance `json:"disturbances,omitempty"`
+	// Learned holds the footprint of each action that came to rest, if the scenario asks for Footprints.
+	Learned []trace.Footprint `json:"-"`
 }
 
 // Step is the verdict on one step.

@@ -27,6 +27,11 @@ type openScenario struct {
 	// interrupted means that some action did not wait.
 	interrupted bool
 	behind      behind
+	disturbed   detect.Disturbed
+	trail       detect.Trail
+	footprints  footprints
+	// arrivedBy is the key of the route at its latest end state, or nil.
+	arrivedBy *uint64
 	// now is the time of its latest event.
 	now time.Duration
 }
@@ -40,7 +45,15 @@ func newOpenScenario(e *trace.Event, m masks) *openScenario {
 
 func (s *openScenario) observe(v *detect.View, e *detect.Event) {
 	s.now = v.Now
+	s.trail.Observe(v, e)
+	if s.Footprints {
+		if footprint := s.footprints.observe(v, e); footprint != nil {
+			s.Learned = append(s.Learned, *footprint)
+		}
+	}
 	switch {
+	case e.Injection != nil:
+		s.injected(v, e.Injection)
 	case e.Step != nil:
 		s.route.Add(e.Step)
 	case e.Sample != nil:
@@ -58,7 +71,7 @@ func (s *openScenario) inconclusive(why string) { s.Doubt = cmp.Or(s.Doubt, why)
 
 // resolve returns the finding that the scenario has for the same cause, or else the new one.
 func (s *openScenario) resolve(found detect.Finding) (f Finding, isNew bool) {
-	f = complete(found)
+	f = complete(s.blame(found))
 	f.Known = s.masks.known(f, s.Masked)
 	for _, i := range s.index[f.Fingerprint] {
 		have := s.Findings[i]

@@ -27,6 +27,8 @@ type openStep struct {
 
 	// stalled is time in which settle itself did not run.
 	stalled, lastSample time.Duration
+	// disturbed is the time up to its latest disturbance, from which the deadline counts.
+	disturbed time.Duration
 	// lastTraffic is when the count of requests last moved, and traffic that count.
 	lastTraffic time.Duration
 	traffic     uint64
@@ -49,6 +51,8 @@ func (s *openStep) observe(e *detect.Event) {
 		if s.degraded && e.Request.Outcome == trace.Refused {
 			s.laps++
 		}
+	case e.Injection != nil && e.Injection.Phase != trace.Armed:
+		s.rested, s.laps, s.progress.AtRest, s.disturbed = false, 0, false, e.At-s.At-s.stalled
 	case e.Write != nil:
 		s.rested, s.laps, s.progress.AtRest = false, 0, false
 	case e.Sample != nil:
@@ -109,6 +113,6 @@ func (s *openStep) supported(end trace.End) trace.End {
 func (s *openStep) outcome(end trace.End) detect.Outcome {
 	return detect.Outcome{
 		Settled: end.Settled, Failed: s.failed, Inspected: end.Settled && s.Kind != trace.Observe,
-		Took: s.Took, Stalled: s.stalled, Starved: s.Starved,
+		Took: s.Took, Stalled: s.stalled + s.disturbed, Starved: s.Starved,
 	}
 }

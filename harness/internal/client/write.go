@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -154,5 +155,24 @@ func (c *Client) Delete(ctx context.Context, h Handle, propagation metav1.Deleti
 		return err
 	})
 	w.Verb = trace.VerbDelete
+	return w, err
+}
+
+// Update replaces an object by what change makes of its JSON, and tries again after a conflict.
+func (c *Client) Update(ctx context.Context, h Handle, change func(object []byte) []byte) (w Written, err error) {
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		w, err = c.change(ctx, h, func(before profile.Object) (profile.Object, error) {
+			if before == nil {
+				return nil, apierrors.NewNotFound(h.Resource.GroupResource(), h.Name)
+			}
+			text, err := before.MarshalJSON()
+			after := new(unstructured.Unstructured)
+			if err := cmp.Or(err, after.UnmarshalJSON(change(text))); err != nil {
+				return nil, err
+			}
+			return c.Raw(h).Update(ctx, after, metav1.UpdateOptions{FieldManager: c.manager, FieldValidation: metav1.FieldValidationStrict})
+		})
+		return err
+	})
 	return w, err
 }

@@ -14,9 +14,9 @@ import (
 
 // answer is what settle needs to know of the API server's reply to a write.
 type answer struct {
-	name, uid   string
-	version     uint64
-	terminating bool
+	name, generateName, uid string
+	version                 uint64
+	terminating             bool
 	// emptyList means that a collection was deleted which held nothing.
 	emptyList bool
 	// status is set if the reply is one.
@@ -39,7 +39,7 @@ func parseAnswer(body []byte) answer {
 		return answer{emptyList: len(items.Array()) == 0}
 	}
 	return answer{
-		name: strings.Clone(metadata.Get("name").Str), uid: strings.Clone(metadata.Get("uid").Str),
+		name: strings.Clone(metadata.Get("name").Str), generateName: metadata.Get("generateName").Str, uid: strings.Clone(metadata.Get("uid").Str),
 		version: metadata.Get("resourceVersion").Uint(), terminating: metadata.Get("deletionTimestamp").Exists(),
 	}
 }
@@ -67,7 +67,7 @@ func parseProtobuf(encoded []byte) answer {
 	var object metav1.PartialObjectMetadata
 	_ = object.Unmarshal(envelope.Raw)
 	version, _ := strconv.ParseUint(object.ResourceVersion, 10, 64)
-	return answer{name: object.Name, uid: string(object.UID), version: version, terminating: object.DeletionTimestamp != nil}
+	return answer{name: object.Name, generateName: object.GenerateName, uid: string(object.UID), version: version, terminating: object.DeletionTimestamp != nil}
 }
 
 // asksDryRun reports whether the options in the body of a delete do. Go clients send them there.

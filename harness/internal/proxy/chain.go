@@ -28,6 +28,8 @@ type Request struct {
 	Resource          schema.GroupResource
 	// Object is zero for what is not stored, such as a TokenReview.
 	Object trace.Ref
+	// Outcome is set once a write has been answered.
+	Outcome trace.Outcome
 
 	dryRun bool
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -37,6 +36,7 @@ func (t *Traffic) write(r *Request, next Handler) (*http.Response, error) {
 	}
 
 	outcome := t.outcome(r, response.StatusCode, before, after)
+	r.Outcome = outcome
 	var stored uint64
 	if outcome == trace.Changed && followed && !routine && r.Verb != "deletecollection" {
 		stored = after.version
@@ -127,11 +127,8 @@ func (t *Traffic) outcome(r *Request, code int, before watch.Object, after answe
 // describe returns a write as the trace holds it.
 func describe(r *Request, code int, outcome trace.Outcome, after answer) *trace.Request {
 	described := &trace.Request{
-		Sequence: r.Sequence, Verb: r.Verb, Object: r.Object, Subresource: r.Subresource, Code: code, Outcome: outcome,
+		Sequence: r.Sequence, Verb: r.verb(), Object: r.Object, Subresource: r.Subresource, Code: code, Outcome: outcome,
 		Manager: r.manager(),
-	}
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
-		described.Verb = "apply"
 	}
 	if outcome != trace.Refused {
 		return described

@@ -95,11 +95,15 @@ func (s *Scenario) End(ctx context.Context, err error, lines []trace.Line) verdi
 	slot := s.steps.slot
 	slot.Recording.Append(trace.Event{Result: result})
 	slot.Operator.Pause(ctx)
+	slot.Injector.Disarm()
 	return recording.Ask(slot.Recording, func(j *verdict.Judge) verdict.Scenario { return j.Scenarios()[len(j.Scenarios())-1] })
 }
 
 // Do makes one step of a route, which the profile must allow.
 func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
+	if step.Action == scenarios.Disturb {
+		return s.Disturb(ctx, step.Disturbance)
+	}
 	if step.Action == scenarios.StartAt && s.started {
 		return errors.New("the operator's version can be chosen only in a scenario's first step")
 	}
@@ -122,7 +126,7 @@ func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
 		act.Unmanaged = step.Component
 	case scenarios.DeleteInBackground, scenarios.DeleteInForeground:
 		act.Off = slices.DeleteFunc(slices.Clone(before.Installed), after.Has)
-	case scenarios.Switch:
+	default:
 	}
 	writes, err := components.Plan(s.steps.slot.Profile, step, before, after)
 	if err != nil {

@@ -21,6 +21,7 @@ func (s *Scenario) start(ctx context.Context, intent trace.Intent) error {
 	if err := slot.Clean(ctx, session.CRDs(slot.Profile, intent.Version)); err != nil {
 		return environment(cmp.Or(slot.Err(), fmt.Errorf("reset the cluster: %w", err)))
 	}
+	slot.Injector.Begin(s.steps.Footprints)
 	var late []components.Write
 	err := guarded(ctx, slot.Session, func(ctx context.Context) (err error) {
 		late, err = s.setUp(ctx, intent)

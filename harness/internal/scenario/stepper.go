@@ -46,6 +46,8 @@ type action struct {
 	quiet time.Duration
 	// firstVisit means that no scenario has been in the state before.
 	firstVisit bool
+	// disturbs means that it is a disturbance. The operator's timers are learned once for all of those.
+	disturbs bool
 }
 
 // causes names what the action asks of the operator.
@@ -55,6 +57,9 @@ func (a action) causes() (causes []string) {
 	}
 	for _, name := range a.Off {
 		causes = append(causes, "-"+name)
+	}
+	if a.disturbs {
+		return []string{"a disturbance"}
 	}
 	if len(causes) == 0 {
 		return []string{a.Text}
@@ -96,12 +101,14 @@ type stepper struct {
 	// causes are those of the steps since the cluster was last at rest.
 	causes []string
 	// reported counts the findings that have been returned as errors.
-	reported int
+	reported  int
+	disturbed disturbed
 }
 
 // act makes a step, and probes the state that it leads to if that is new.
 func (s *stepper) act(ctx context.Context, a action) error {
-	if a.noWait {
+	// A probe would undo what a disturbance has done, and take the blame for it.
+	if a.noWait || s.disturbed.count > 0 {
 		return s.step(ctx, a)
 	}
 	first := visit{attempt: s.Attempt, intent: a.Key()}
@@ -144,6 +151,7 @@ func (s *stepper) probed(ctx context.Context, a action) error {
 // restartOperator replaces the operator's processes by those of the intent's version.
 func (s *stepper) restartOperator(ctx context.Context) error {
 	start, err := s.slot.Operator.Replace(ctx, s.intent.Version)
+	s.slot.Injector.Killed()
 	if err != nil {
 		return err
 	}
@@ -161,6 +169,12 @@ func (s *stepper) step(ctx context.Context, a action) error {
 		s.causes = nil
 	}
 	s.causes = append(s.causes, a.causes()...)
+	if a.Key() != s.intent.Key() {
+		s.slot.Injector.NextStep()
+	}
+	if !a.noWait && (a.do != nil || s.unsettled) {
+		defer s.slot.Injector.Disarm()
+	}
 	s.intent, s.unsettled, s.open = a.Intent, a.noWait, true
 	s.slot.Recording.Append(trace.Event{Step: &a.Step})
 	s.name, s.began, s.spoke = strconv.Quote(a.Text), time.Now(), time.Now()
@@ -275,7 +289,12 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 	if hadSecondLook || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
 		return true, nil
 	}
-	occasion.Thorough = true
+	if s.needsReconcile() {
+		if err := s.restartOperator(ctx); err != nil {
+			return false, err
+		}
+	}
+	occasion.Thorough = s.disturbed.count == 0
 	if settled, err = loop.Until(ctx, s.shared.timers.Run(occasion, wait.Rest(stillness))); !settled {
 		return false, err
 	}
@@ -294,7 +313,7 @@ func (s *stepper) restless() bool {
 }
 
 func (s *stepper) loop() wait.Loop {
-	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause, Waiting: s.waiting}
+	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause, Attend: s.attend, Waiting: s.waiting}
 }
 
 // waiting says what a long step waits for, now and then.
@@ -313,6 +332,9 @@ func (s *stepper) scrape(ctx context.Context, sample *trace.Sample) error {
 		sample.Waiting = s.awaitedComponents()
 	}
 	sample.Busy = cmp.Or(sample.Busy, s.slot.ControllersBusy())
+	if s.slot.Injector.Dying() {
+		sample.Busy = "the operator is about to be killed"
+	}
 	return nil
 }
 

@@ -28,7 +28,7 @@ import (
 func (s *Session) Attach(ctx context.Context, r *recording.Recording) error {
 	s.Recording = r
 	for _, action := range []func(context.Context) error{
-		s.prepareOperands, s.monitor, s.prepareObservers, s.startWatcher, s.startClients, s.checkIn, s.provideImages, s.attachOperator, s.Drain,
+		s.prepareOperands, s.prepareDisturbances, s.monitor, s.prepareObservers, s.startWatcher, s.startClients, s.checkIn, s.provideImages, s.attachOperator, s.Drain,
 	} {
 		if err := action(ctx); err != nil {
 			return err
@@ -67,6 +67,7 @@ func (s *Session) startWatcher(ctx context.Context) (err error) {
 			s.controllers.Observe(resource, object, deleted)
 			s.Targets.Observe(resource, object, deleted)
 			s.Conversions.Observe(resource, object, deleted)
+			s.Injector.Observe(resource, object, deleted)
 			if deleted && s.guest != nil {
 				s.guest.ledger.Deleted(gjson.Get(object, "metadata.uid").Str)
 			}
@@ -86,6 +87,9 @@ func (s *Session) startClients(ctx context.Context) (err error) {
 	config.Wrap(s.Traffic.Own)
 	inventory := &reset.Inventory{Objects: s.Watcher.Objects, Created: s.Traffic.Created, Own: s.Cluster.Own}
 	if s.User, err = client.New(config, trace.Manager, s.Watcher, inventory.Ours); err != nil {
+		return err
+	}
+	if s.Peer, err = client.New(config, trace.PeerManager, s.Watcher, inventory.Ours); err != nil {
 		return err
 	}
 	if s.housekeeping, err = client.New(config, trace.HousekeepingManager, s.Watcher, inventory.Ours); err != nil {
@@ -116,7 +120,7 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	}
 	s.Secrets.Learn(identity.token)
 	s.Secrets.Learn(identity.metricsToken)
-	disturb := []proxy.Link{s.gate.Link}
+	disturb := []proxy.Link{s.Injector.Link, s.gate.Link}
 	if s.guest != nil {
 		disturb = append(disturb, s.guest.adoptions.Link)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/settle-harness/settle/harness/cluster/pods"
 	"github.com/settle-harness/settle/harness/internal/client"
 	"github.com/settle-harness/settle/harness/internal/components"
+	"github.com/settle-harness/settle/harness/internal/disturb"
 	"github.com/settle-harness/settle/harness/internal/mocks"
 	"github.com/settle-harness/settle/harness/internal/neighbours"
 	"github.com/settle-harness/settle/harness/internal/pki"
@@ -59,9 +60,10 @@ type Session struct {
 	Targets     *components.Targets
 	Conversions *users.Conversions
 	Containers  proxy.Containers
-	// User writes on behalf of a scenario.
-	User     *client.Client
-	Operator *Operator
+	Injector    *disturb.Injector
+	// User writes on behalf of a scenario, and Peer on that of somebody else.
+	User, Peer *client.Client
+	Operator   *Operator
 
 	// name is that of the run's own objects in the cluster.
 	name         string

@@ -29,6 +29,8 @@ type Loop struct {
 	Scrape func(context.Context, *trace.Sample) error
 	// Samples are MinPause apart while requests are made, and up to MaxPause the longer none is.
 	MinPause, MaxPause time.Duration
+	// Attend, if set, may act on each sample. One that it has acted on does not end the wait.
+	Attend func(context.Context, verdict.Progress) (acted bool, err error)
 	// Waiting, if set, is called after each sample that does not end the wait.
 	Waiting func(verdict.Progress)
 }
@@ -103,6 +105,15 @@ func (l Loop) Until(ctx context.Context, goal Goal) (reached bool, err error) {
 		progress, err := l.Judge(ctx)
 		if err != nil || progress.Done {
 			return false, err
+		}
+		if l.Attend != nil {
+			acted, err := l.Attend(ctx, progress)
+			if err != nil {
+				return false, err
+			}
+			if acted {
+				continue
+			}
 		}
 		reached, within := goal(progress)
 		if reached {

@@ -105,6 +105,8 @@ func (b *Builder) Add(e *trace.Event) {
 		b.mark(b.log, Absent, Detail{Kind: Alarm, Title: b.safe(e.Process.Name + " ended"), Text: b.safe(e.Process.Exit)})
 	case e.Process != nil:
 		b.mark(b.log, Absent, Detail{Kind: Minor, Title: b.safe(e.Process.Name + " started")})
+	case e.Injection != nil && e.Injection.Phase != trace.Armed:
+		b.mark(b.log, Absent, Detail{Kind: Alarm, Title: b.safe("disturbance " + string(e.Injection.Phase)), Text: b.safe(e.Injection.Text)})
 	case e.Gap != nil:
 		b.mark(b.log, Absent, Detail{Kind: Alarm, Title: b.safe("changes of " + e.Gap.Resource + " may be missing"), Text: b.safe(e.Gap.Reason)})
 	}

@@ -32,6 +32,8 @@ func All() []Detector {
 		&Loops{},
 		&Sightings{},
 		&Lateness{},
+		&Repairs{},
+		&Peers{},
 		&Leaks{},
 		&UserObjects{},
 		&BrokenCRDs{},

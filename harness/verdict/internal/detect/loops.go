@@ -31,7 +31,7 @@ func (l *Loops) Observe(v *View, e *Event) Report {
 			h.remember(e.Change.Fields)
 			h.rolledOut = h.rolledOut || world.StatusOnly(e.Change.Fields)
 		}
-	case e.Step != nil:
+	case e.Step != nil, e.beginsAnew():
 		l.objects, l.suspects = map[trace.Ref]*history{}, map[trace.Ref]*history{}
 	case e.End != nil:
 		return l.end(v, e)

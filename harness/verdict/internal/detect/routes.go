@@ -2,8 +2,11 @@ package detect
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
@@ -13,6 +16,9 @@ import (
 type Route struct {
 	Steps   []string
 	Actions int
+	// Key is equal for routes that pass through the same intents. It is a digest of their keys.
+	Key    uint64
+	intent string
 	// indirect means that some step did more than install one component or make one edit.
 	indirect          bool
 	removes, upgrades bool
@@ -26,6 +32,9 @@ func (r *Route) Add(s *trace.Step) {
 		return
 	}
 	r.Steps = append(slices.Clip(r.Steps), s.Text)
+	if key := s.Key(); key != r.intent {
+		r.Key, r.intent = xxhash.Sum64String(fmt.Sprint(r.Key, " ", key)), key
+	}
 	if s.Kind == trace.Action {
 		r.Actions++
 	}
@@ -37,6 +46,14 @@ func (r *Route) Add(s *trace.Step) {
 	r.upgrades = r.upgrades || s.Upgrade
 }
 
+// Arm adds a disturbance, unless that is a step by itself.
+func (r *Route) Arm(in *trace.Injection) {
+	r.indirect = true
+	if !in.Kind.Writes() && !in.Kind.Restarts() {
+		r.Steps = append(slices.Clip(r.Steps), in.Text)
+	}
+}
+
 // Repeats reports whether both routes install the same components one at a time, and make the same edits, in the same order.
 func (r Route) Repeats(other Route) bool {
 	return !r.indirect && !other.indirect && slices.Equal(r.Steps, other.Steps)
@@ -46,6 +63,7 @@ func (r Route) Repeats(other Route) bool {
 type EndState struct {
 	Route Route
 	State world.Variant
+	Trail Trail
 }
 
 // Deltas returns how b differs from a, apart from noise and from what either may keep of earlier states.

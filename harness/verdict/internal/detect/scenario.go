@@ -14,7 +14,8 @@ type Scenario struct {
 	// Changes counts the operator's changes to each object, probes apart.
 	Changes map[trace.Ref]int
 	// Ignored is extended by the judge, as it masks findings.
-	Ignored world.Ignored
+	Ignored   world.Ignored
+	Disturbed Disturbed
 
 	// users holds the objects that a user brought, as opposed to the profile's setup and components.
 	users       map[trace.Ref]userObject

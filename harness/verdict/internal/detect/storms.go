@@ -30,7 +30,7 @@ type noOps struct {
 // Observe follows the runs of writes without effect.
 func (s *Storms) Observe(v *View, e *Event) Report {
 	switch {
-	case e.Step != nil:
+	case e.Step != nil, e.beginsAnew():
 		s.runs = map[trace.Ref]*noOps{}
 	case e.Role == Lap:
 		// A known loop explains the applies and dry runs of the reconciles that it sets off, and no more.

@@ -131,6 +131,9 @@ func (v *View) Follow(e *trace.Event) Event {
 		v.Timers.beginStep(v.Now, v.Scenario.lastEnd)
 	case e.End != nil:
 		v.Scenario.lastEnd, v.Unjudged = *e.End, false
+		v.Scenario.Disturbed.Fresh = v.Scenario.Disturbed.Fresh && e.End.Unawaited
+	case e.Injection != nil:
+		v.followInjection(e.Injection)
 	case e.Write != nil:
 		v.World.Wrote(e.Write.Object)
 		v.Scenario.wrote(e.Write)
@@ -139,6 +142,7 @@ func (v *View) Follow(e *trace.Event) Event {
 	case e.Process != nil && e.Process.Exit == "":
 		v.Operator = Operator{Cue: v.Now, stillSince: v.Now, Unanswered: e.Process.Awaited}
 		v.Logs, v.Timers = Logs{}, Timers{since: v.Timers.since}
+		v.Scenario.Disturbed.Restarted = true
 	case e.Log != nil:
 		v.Logs.follow(e.Log, v.Now)
 	case e.Result != nil:

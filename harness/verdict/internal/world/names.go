@@ -105,3 +105,8 @@ func fixedPart(shared string) string {
 func hasStem(ref, stem trace.Ref) bool {
 	return KindOf(ref) == KindOf(stem) && strings.HasPrefix(ref.Name, stem.Name)
 }
+
+// Succeeds reports whether a new object takes the place of one that is gone: it has its name, or one generated alike.
+func Succeeds(ref trace.Ref, o *Object, gone trace.Ref, was *Object) bool {
+	return Alias(ref, o) == Alias(gone, was) || lookGenerated(ref, gone)
+}

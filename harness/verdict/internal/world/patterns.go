@@ -130,3 +130,11 @@ func matches(pattern, text string) bool {
 	}
 	return strings.HasSuffix(rest, fixed[len(fixed)-1])
 }
+
+// NamePattern returns "namespace/name" with a [Wildcard] wherever two objects of one kind differ, if they look like
+// one object under generated names.
+func NamePattern(a, b trace.Ref) (pattern string, same bool) {
+	c := contrastOf(fullName(a), fullName(b))
+	oneWord := len(c.stretches) == 1 && len(c.stretches[0][0]) == len(c.stretches[0][1]) && len(c.stretches[0][0]) >= minHash
+	return c.pattern, sameKind(a, b) && (a == b || oneWord || lookGenerated(a, b))
+}

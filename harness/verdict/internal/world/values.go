@@ -18,6 +18,11 @@ func IsTime(value string) bool {
 	return len(value) > len(layout) && value[0] == '"' && value[5] == '-' && value[8] == '-' && value[14] == ':' && value[17] == ':'
 }
 
+// IsHistory reports whether two states differ in a field only in that one has a time there.
+func IsHistory(f trace.Field) bool {
+	return f.From == "" && IsTime(f.To) || f.To == "" && IsTime(f.From)
+}
+
 // sameAcrossRuns reports whether two values of a field differ only in what any two runs would.
 func sameAcrossRuns(path trace.Path, a, b string) bool {
 	return bookkeeping.MatchString(string(path)) || trace.Timeless(a) == trace.Timeless(b)

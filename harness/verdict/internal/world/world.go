@@ -43,6 +43,9 @@ type Object struct {
 	foreignStatus bool
 }
 
+// Owned reports whether the object has an owner reference.
+func (o *Object) Owned() bool { return len(o.owners) > 0 }
+
 // World holds the objects that exist.
 type World struct {
 	// Shared means that others use the cluster too.
