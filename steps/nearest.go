@@ -29,7 +29,7 @@ var variants = [][2]string{
 // synonyms gives the vocabulary's word for some that people use in its place.
 var synonyms = map[string]string{
 	"deploy": "install", "enable": "install", "add": "install", "remove": "uninstall", "disable": "uninstall",
-	"create": "apply", "edit": "patch", "update": "patch", "kill": "restart", "all": "every", "are": "is", "were": "was",
+	"create": "apply", "edit": "patch", "update": "patch", "kill": "restart", "all": "every", "were": "was",
 	"equal": "is", "be": "is", "gone": "exist", "doesn't": "not", "stable": "settles", "refused": "rejected",
 }
 
@@ -113,11 +113,11 @@ func singular(word string) string {
 
 // meant returns the known word that a word stands for, or "".
 func meant(word string, known []string) string {
-	if slices.Contains(known, word) {
-		return word
-	}
 	if synonym, found := synonyms[word]; found {
 		return singular(synonym)
+	}
+	if slices.Contains(known, word) {
+		return word
 	}
 	distance := func(other string) int { return levenshtein.ComputeDistance(word, other) }
 	closest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })

@@ -48,7 +48,7 @@ var _ = Describe("Explore", func() {
 	)
 	BeforeEach(func() {
 		f = &fake{model: model("a", "b", "c")}
-		options, plan, report = f.options(), explore.NewPlan(f.model), new(reports.Report)
+		options, plan, report = f.options(), orders(f.model), new(reports.Report)
 	})
 	run := func(ctx context.Context) explore.Reproductions {
 		GinkgoHelper()
@@ -129,7 +129,7 @@ var _ = Describe("Explore", func() {
 				steps++
 				return []outcome{{}, {}, {finding: "same"}, {finding: strconv.Itoa(steps)}, {inconclusive: true}}[script[steps%len(script)]]
 			}
-			plan := explore.NewPlan(f.model)
+			plan := orders(f.model)
 			plan.Shrink = false
 			g := NewWithT(t)
 			g.Expect(explore.Explore(ctx, f.options(), plan, new(reports.Report))).Error().NotTo(HaveOccurred())

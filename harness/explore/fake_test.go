@@ -31,6 +31,13 @@ func model(names ...string) *scenarios.Model {
 	return m
 }
 
+// orders returns the plan for that part alone.
+func orders(m *scenarios.Model) explore.Plan {
+	plan := explore.NewPlan(m)
+	plan.Parts = []trace.Part{trace.Orders}
+	return plan
+}
+
 // outcome is what a pretended operator does in one step.
 type outcome struct {
 	// finding, if not empty, names the object of a leak.

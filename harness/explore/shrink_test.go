@@ -18,7 +18,7 @@ import (
 var _ = Describe("Shrinking", func() {
 	It("leaves a route of one step as it is", func(ctx SpecContext) {
 		f := &fake{model: model("a", "b", "c"), operator: func(scenarios.Route) outcome { return outcome{finding: "a"} }}
-		plan, options := explore.NewPlan(f.model), f.options()
+		plan, options := orders(f.model), f.options()
 		plan.Transitions, plan.Extras = nil, []scenarios.Scenario{{Name: "all", Route: scenarios.Route{{Install: []string{"a", "b", "c"}}}}}
 		options.OnShrink = func(verdict.Finding) { Fail("it announced a shrink") }
 		Expect(explore.Explore(ctx, options, plan, new(reports.Report))).To(HaveKey("leak-a"))
@@ -36,7 +36,7 @@ var _ = Describe("Shrinking", func() {
 				}
 				return outcome{}
 			}
-			plan, report := explore.NewPlan(f.model), new(reports.Report)
+			plan, report := orders(f.model), new(reports.Report)
 			plan.Extras = nil
 			g := NewWithT(t)
 			g.Expect(explore.Explore(ctx, f.options(), plan, report)).Error().NotTo(HaveOccurred())

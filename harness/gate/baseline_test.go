@@ -42,6 +42,20 @@ var _ = Describe("The gate", func() {
 			Expect(r.Scenarios[0].Status).To(Equal(verdict.Fail))
 		})
 
+		It("does not fail on a part that the baseline was made without, and calls nothing fixed that it has not looked for", func() {
+			drift := Judged(trace.NotRepaired, SharedCRD)
+			drift.Part = trace.Drift
+			with := func(r *reports.Report) *reports.Report {
+				r.Coverage.Parts = []reports.PartCoverage{{Part: trace.Orders}, {Part: trace.Drift}}
+				return r
+			}
+			Expect(Gated(Run(Via("a")), with(Run(Via("a", drift)))).Status).To(Equal(verdict.Pass))
+			Expect(Gated(with(Run(Via("a"))), with(Run(Via("a", drift)))).Status).To(Equal(verdict.Fail))
+			baseline := with(Run(Via("a")))
+			baseline.Findings = []reports.Finding{{Finding: drift}}
+			Expect(Gated(baseline, Run(Via("a"))).Gate.Fixed).To(BeEmpty())
+		})
+
 		It("lists what was fixed", func() {
 			r := Gated(Run(Via("a b", Fight())), Run(Via("a b")))
 			Expect(r.Status).To(Equal(verdict.Pass))

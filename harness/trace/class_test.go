@@ -18,11 +18,12 @@ var _ = Describe("The table of classes", func() {
 		}
 	})
 
-	It("explains a class only by classes that need no explanation, so that one finding always remains", func() {
+	It("explains no class by itself, nor by another without what explains that one, so that one finding always remains", func() {
 		for _, class := range trace.Classes() {
 			for _, cause := range class.Info().ExplainedBy {
 				Expect(cause).To(BeElementOf(trace.Classes()))
-				Expect(cause.Info().ExplainedBy).To(BeEmpty())
+				Expect(cause).NotTo(Equal(class))
+				Expect(class.Info().ExplainedBy).To(ContainElements(cause.Info().ExplainedBy))
 			}
 		}
 	})

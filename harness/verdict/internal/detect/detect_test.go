@@ -126,6 +126,20 @@ var stories = []struct {
 		b.change(trace.Updated, config, trace.Field{Path: "status.lastResync", To: `"2030-01-01T00:00:00Z"`})
 		b.next(trace.Step{})
 	}},
+	{&detect.Repairs{}, trace.NotRepaired, func(b *bench) {
+		b.change(trace.Created, config)
+		b.add(trace.Event{Injection: &trace.Injection{Kind: trace.DeleteChild, Phase: trace.Armed, Object: config}})
+		b.add(trace.Event{Injection: &trace.Injection{Kind: trace.DeleteChild, Phase: trace.Fired, Object: config}})
+		b.change(trace.Deleted, config)
+		b.add(trace.Event{Process: &trace.Process{}})
+		b.next(trace.Step{})
+	}},
+	{&detect.Peers{}, trace.UserValueLost, func(b *bench) {
+		b.add(trace.Event{Injection: &trace.Injection{Kind: trace.PeerWrite, Phase: trace.Armed, Object: config}})
+		b.add(trace.Event{Change: &trace.Change{Op: trace.Updated, Object: config, UID: config.Name, Actor: trace.Peer, Writer: trace.PeerManager, Fields: oneField}})
+		b.change(trace.Updated, config, trace.Field{Path: oneField[0].Path, From: oneField[0].To})
+		b.next(trace.Step{})
+	}},
 	{&detect.Lateness{}, trace.OverBudget, func(b *bench) {
 		b.next(trace.Step{Within: time.Millisecond})
 		b.next(trace.Step{})

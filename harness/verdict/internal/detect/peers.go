@@ -2,6 +2,7 @@ package detect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
@@ -78,10 +79,19 @@ func (p *Peers) Conclude(v *View, o Outcome) (report Report) {
 		case len(added) == 0:
 			continue
 		}
-		for _, field := range added {
-			f.Fields = append(f.Fields, describe(field.Path, field.To, field.From))
-		}
+		f.Fields = describeLost(added)
 		w.reported, report.Findings = true, append(report.Findings, f)
 	}
 	return report
+}
+
+// describeLost shows a list's item that has gone as one field, and not with all that the API server filled in.
+func describeLost(lost []trace.Field) (fields []FieldValues) {
+	for _, field := range lost {
+		if item, isName := strings.CutSuffix(string(field.Path), "].name"); isName && field.From == "" {
+			return []FieldValues{{Path: trace.Path(item + "]"), Note: "was removed"}}
+		}
+		fields = append(fields, describe(field.Path, field.To, field.From))
+	}
+	return fields
 }
