@@ -30,6 +30,29 @@ var _ = Describe("the broker operator", func() {
 		Expect(w.report("settle-out")).To(And(HaveField("Findings", BeEmpty()), HaveField("Coverage.Transitions", 2)))
 	})
 
+	It("is killed, has a child deleted and is explored for both, and only its faults are found", Label("long"), func() {
+		w := newWorkspace()
+		w.settle(1, "explore", "--only", "crashes,drift", "--shard", "1/4", "--reference", "broker", "--fault", "finalizer-first", "--fault", "never-updated",
+			"--quiet-for", "500ms", "--parallel", "1")
+		Expect(w.classes("settle-out")).To(ConsistOf("crash-unsafe", "not-repaired"))
+	})
+
+	It("shows a crash that changes the outcome, live and from its trace", func() {
+		w := newWorkspace()
+		flags := []string{"--reference", "broker", "--fault", "paired-secrets", "--quiet-for", "200ms"}
+		w.settle(1, w.onSharedCluster(append([]string{"run", testenv.Source("fixtures/broker/routes/paired-secrets.feature")}, flags...)...)...)
+		found := w.report("settle-out").Failing()
+		Expect(found).To(ConsistOf(And(HaveField("Class", trace.CrashUnsafe), HaveField("Object.Name", "broker-ca-issued"))))
+		Expect(w.read("settle-out/" + found[0].Feature)).To(ContainSubstring(`will be killed after it creates the Secret "broker-ca"`))
+		w.settle(1, "check", "settle-out", "--out", "checked")
+	})
+
+	It("survives every disturbance with no fault", Label("long"), func() {
+		w := newWorkspace()
+		w.settle(0, "explore", "--reference", "broker", "--only", "drift,peers,crashes,errors,lag", "--strict", "--quiet-for", "3s")
+		Expect(w.report("settle-out").Coverage.Parts).To(And(HaveLen(5), HaveEach(HaveField("Run", BeNumerically(">", 5)))))
+	})
+
 	It("passes its embedded suite", Label("long"), func() {
 		w := newWorkspace()
 		w.settle(0, w.onSharedCluster("run", "--reference", "broker")...)

@@ -43,7 +43,8 @@ func (f *footprints) close(w *world.World) *trace.Footprint {
 	done.Informers = slices.Clone(f.informers)
 	for _, ref := range slices.SortedFunc(slices.Values(lists.Unique(f.created)), trace.Ref.Compare) {
 		o := w.Object(ref)
-		if o == nil || o.Origin != world.ByOperator || world.Kept(ref) {
+		holdsData := world.Kept(ref) && (!ref.Is("", "Namespace") || w.HoldsData(ref.Name))
+		if o == nil || o.Origin != world.ByOperator || holdsData {
 			continue
 		}
 		child := trace.Child{Object: ref}

@@ -90,7 +90,9 @@ func (r *Repairs) Inspect(v *View, _ world.Snapshot) []Finding {
 	}
 	what := map[bool]string{true: "was deleted, and is", false: "was changed, and is"}[d.Kind == trace.DeleteChild]
 	f := NewFinding(trace.NotRepaired, world.Display(d.Object), "%s repaired only when the operator restarts", what)
+	// With no fields to tell it by, a deletion would stand for any drift of the object.
 	f.Identity = world.Hashless(d.Object)
+	f.Identity.Group += " " + string(d.Kind)
 	for _, field := range d.fields {
 		f.Fields = append(f.Fields, describe(field.Path, field.From, field.To))
 	}

@@ -276,3 +276,9 @@ func KindOf(ref trace.Ref) trace.Ref {
 func Kept(ref trace.Ref) bool {
 	return ref.IsCRD() || ref.Is("", "Namespace") || ref.Is("", "PersistentVolumeClaim") || ref.Is("", "PersistentVolume")
 }
+
+// HoldsData reports whether a namespace has something in it that the operator cannot make again.
+func (w *World) HoldsData(namespace string) bool {
+	_, found := w.first(func(ref trace.Ref, o *Object) bool { return ref.Namespace == namespace && (o.Origin == BySettle || Kept(ref)) })
+	return found
+}
