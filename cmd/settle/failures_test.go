@@ -163,8 +163,8 @@ var _ = Describe("on an unfriendly machine", func() {
 		Expect(os.ReadDir(w.path("home"))).To(BeEmpty())
 	})
 
-	It("names the remedy when kind has no Docker", func() {
-		w.env = []string{"PATH=" + w.path("empty")}
-		Expect(w.settle(3, "run", "a.feature", "--backend", "kind")).To(ContainSubstring("Docker"))
+	It("names the remedy when kind has no engine", func() {
+		w.env = []string{"PATH=" + w.path("empty"), "KIND_EXPERIMENTAL_PROVIDER="}
+		Expect(w.settle(3, "run", "a.feature", "--backend", "kind")).To(ContainSubstring("Docker or Podman"))
 	})
 })

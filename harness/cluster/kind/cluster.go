@@ -1,4 +1,4 @@
-// Package kind starts, reuses and deletes kind clusters on the local Docker engine.
+// Package kind starts, reuses and deletes kind clusters on Docker or Podman.
 //
 // It never reads or writes the user's kubeconfig, and deletes only a cluster that it created.
 package kind
@@ -40,6 +40,7 @@ type Options struct {
 // Cluster is a running kind cluster.
 type Cluster struct {
 	name       string
+	engine     Engine
 	provider   *kindcluster.Provider
 	log        *logger
 	nodes      []nodes.Node
@@ -64,15 +65,20 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 		return nil, fmt.Errorf("invalid kind cluster name %q: use up to 49 lower-case letters, digits, dots and hyphens, "+
 			"with a letter or digit at each end", o.Name)
 	}
-	if err := checkEngine(ctx); err != nil {
+	engine, err := ChooseEngine(ctx)
+	if err == nil {
+		err = engine.check(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 
 	log := newLogger(o.Log)
 	c := &Cluster{
 		name:     o.Name,
+		engine:   engine,
 		log:      log,
-		provider: kindcluster.NewProvider(kindcluster.ProviderWithDocker(), kindcluster.ProviderWithLogger(log)),
+		provider: kindcluster.NewProvider(engine.provider(), kindcluster.ProviderWithLogger(log)),
 	}
 	if err := c.start(ctx, o); err != nil {
 		if ctx.Err() != nil {
@@ -122,12 +128,12 @@ func (c *Cluster) placeKubeconfig(dir string) (err error) {
 }
 
 func (c *Cluster) checkRunning(ctx context.Context) error {
-	out, err := docker(ctx, "ps", "--filter", clusterFilter+c.name, "--filter", "status=exited", "--format", "{{.Names}}")
+	out, err := c.engine.run(ctx, "ps", "--filter", clusterFilter+c.name, "--filter", "status=exited", "--format", "{{.Names}}")
 	if err != nil {
 		return err
 	}
 	if stopped := strings.Fields(out); len(stopped) > 0 {
-		return fmt.Errorf("it exists but is stopped: run `docker start %s`, or choose another name", strings.Join(stopped, " "))
+		return fmt.Errorf("it exists but is stopped: run `%s start %s`, or choose another name", c.engine, strings.Join(stopped, " "))
 	}
 	c.log.Infof("Reusing cluster %q", c.name)
 	return nil
@@ -164,10 +170,10 @@ func (c *Cluster) Kubeconfig() string { return c.kubeconfig }
 func (c *Cluster) Created() bool { return c.created }
 
 // HostAddress returns the IPv4 address at which the API server reaches this host: the gateway of
-// the cluster's Docker network. If the engine runs in a virtual machine, the address is that machine's.
+// the cluster's network. If the engine runs in a virtual machine or without root, this host does not have that address.
 func (c *Cluster) HostAddress(ctx context.Context) (string, error) {
 	node := c.nodes[0].String()
-	out, err := docker(ctx, "container", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.Gateway}} {{end}}", node)
+	out, err := c.engine.run(ctx, "container", "inspect", "--format", "{{range .NetworkSettings.Networks}}{{.Gateway}} {{end}}", node)
 	if err != nil {
 		return "", fmt.Errorf("find the host's address: %w", err)
 	}

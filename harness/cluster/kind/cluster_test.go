@@ -34,11 +34,6 @@ var _ = Describe("Start", func() {
 		Entry("too long", strings.Repeat("a", 50)),
 	)
 
-	It("says to install a missing Docker", func(ctx context.Context) {
-		GinkgoT().Setenv("PATH", GinkgoT().TempDir())
-		Expect(Start(ctx, Options{})).Error().To(MatchError(ContainSubstring("install Docker")))
-	})
-
 	It("says to start a silent engine", func(ctx context.Context) {
 		scriptDocker(`version*) echo 'no daemon' >&2; exit 1 ;;`)
 		Expect(Start(ctx, Options{})).Error().To(MatchError(MatchRegexp("start it.*no daemon")))
@@ -72,10 +67,14 @@ var _ = Describe("Start", func() {
 		Expect(users).NotTo(BeAnExistingFile())
 	})
 
-	It("explains an engine that cannot run privileged containers", func(ctx context.Context) {
-		scriptDocker(engine + `run*) echo 'unable to apply caps: operation not permitted'; exit 125 ;;`)
-		Expect(Start(ctx, Options{})).Error().To(MatchError(MatchRegexp("another engine.*unable to apply caps")))
-	})
+	DescribeTable("gives the remedy for", func(ctx context.Context, complaint, remedy string) {
+		scriptDocker(engine + `run*) echo '` + complaint + `'; exit 125 ;;`)
+		Expect(Start(ctx, Options{})).Error().To(MatchError(And(ContainSubstring(remedy), HaveSuffix(complaint))))
+	},
+		Entry("a withheld capability", "unable to apply caps: operation not permitted", "KIND_EXPERIMENTAL_PROVIDER=podman"),
+		Entry("ulimits above the host's", "error setting rlimit type 7: operation not permitted", "default_ulimits"),
+		Entry("a host without modules", "Error: statfs /lib/modules: no such file or directory", "mkdir -p /lib/modules"),
+	)
 
 	It("spares the node of a run that took the name first", func(ctx context.Context) {
 		calls := scriptDocker(engine + `run*) touch "$STATE/node"; echo 'The name is already in use by container 1'; exit 1 ;;`)
@@ -103,7 +102,7 @@ run*) sleep 0.5; touch "$STATE/node" ;;
 
 var _ = DescribeTable("the default node image", func(ctx context.Context, branches, want string) {
 	scriptDocker(branches)
-	Expect((&Cluster{log: newLogger(nil)}).chooseImage(ctx, "")).To(Equal(want))
+	Expect((&Cluster{engine: Docker, log: newLogger(nil)}).chooseImage(ctx, "")).To(Equal(want))
 },
 	Entry("is the local one when present", "", LocalImage),
 	Entry("is otherwise kind's", `"image inspect"*) exit 1 ;;`, defaults.Image),
@@ -118,14 +117,20 @@ var _ = Describe("NewName", func() {
 var _ = Describe("removal", func() {
 	It("selects containers by the cluster's label", func(ctx context.Context) {
 		calls := scriptDocker(`ps*) printf 'one\ntwo\n' ;;`)
-		argv := RemoveCommand("mine")
+		argv := Docker.RemoveCommand("mine")
 		Expect(exec.CommandContext(ctx, argv[0], argv[1:]...).Run()).To(Succeed())
 		Expect(calls()).To(Equal("ps --all --quiet --filter label=io.x-k8s.kind.cluster=mine\nrm --force --volumes one two\n"))
 	})
 
+	It("takes Podman's named volumes too", func() {
+		calls := script(Podman, `ps*) echo one ;; kill*) exit 125 ;; "volume ls"*) echo data ;;`)
+		Expect((&Cluster{engine: Podman, name: "mine", created: true}).Delete()).To(Succeed())
+		Expect(calls()).To(HaveSuffix("--volumes one\nvolume ls --quiet --filter label=mine-control-plane=true\nvolume rm --force data\n"))
+	})
+
 	It("takes the kubeconfig too, and can be repeated", func() {
 		scriptDocker("")
-		c := &Cluster{name: "mine", created: true, kubeconfig: filepath.Join(GinkgoT().TempDir(), "config")}
+		c := &Cluster{engine: Docker, name: "mine", created: true, kubeconfig: filepath.Join(GinkgoT().TempDir(), "config")}
 		Expect(os.WriteFile(c.kubeconfig, nil, 0o600)).To(Succeed())
 		Expect(c.Delete()).To(Succeed())
 		Expect(c.kubeconfig).NotTo(BeAnExistingFile())
@@ -134,12 +139,12 @@ var _ = Describe("removal", func() {
 
 	It("fails when the engine cannot list containers", func() {
 		scriptDocker(`ps*) echo 'no daemon' >&2; exit 1 ;;`)
-		Expect((&Cluster{name: "mine", created: true}).Delete()).To(MatchError(ContainSubstring("no daemon")))
+		Expect((&Cluster{engine: Docker, name: "mine", created: true}).Delete()).To(MatchError(ContainSubstring("no daemon")))
 	})
 
 	It("spares a reused cluster", func() {
 		calls := scriptDocker("")
-		Expect((&Cluster{name: "mine"}).Delete()).To(Succeed())
+		Expect((&Cluster{engine: Docker, name: "mine"}).Delete()).To(Succeed())
 		Expect(calls()).To(BeEmpty())
 	})
 })

@@ -9,6 +9,8 @@ import (
 
 // controlPlaneFlags trade what a disposable cluster of one node does not need for speed.
 var controlPlaneFlags = []struct{ component, name, value string }{
+	// The API server then calls a webhook's Pod itself, and need not wait for kube-proxy to learn of it.
+	{"apiServer", "enable-aggregator-routing", "true"},
 	{"controllerManager", "leader-elect", "false"},
 	{"controllerManager", "kube-api-qps", "1000"},
 	{"controllerManager", "kube-api-burst", "2000"},
@@ -19,6 +21,8 @@ var controlPlaneFlags = []struct{ component, name, value string }{
 
 func clusterConfig() *v1alpha4.Cluster {
 	return &v1alpha4.Cluster{
+		// Since Kubernetes 1.35 a kubelet refuses a host with cgroup v1, unless it is told not to.
+		KubeadmConfigPatches: []string{"kind: KubeletConfiguration\nfailCgroupV1: false"},
 		KubeadmConfigPatchesJSON6902: []v1alpha4.PatchJSON6902{
 			// kind writes one of these two, depending on the image's Kubernetes version.
 			flagsPatch("v1beta3", "{}", `{op: add, path: /%s/extraArgs/%s, value: "%s"}`),

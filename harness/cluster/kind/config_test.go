@@ -24,6 +24,7 @@ inspect*IPAddress*) echo 127.0.0.1, ;;
 	Expect(readFile(written)).To(And(
 		MatchRegexp(qps),
 		ContainSubstring("leader-elect"),
+		ContainSubstring("failCgroupV1: false"),
 		ContainSubstring("unsafe-no-fsync"),
 		ContainSubstring("enable-hostpath-provisioner"), // kind's own flags survive.
 	))

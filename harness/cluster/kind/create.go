@@ -9,7 +9,6 @@ import (
 
 	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
-	kindexec "sigs.k8s.io/kind/pkg/exec"
 )
 
 // LocalImage is the node image that e2e/nodeimage/build.sh makes with no registry.
@@ -35,7 +34,7 @@ func (c *Cluster) create(ctx context.Context, image string) error {
 	}()
 	select {
 	case err = <-done:
-		err = explainCreation(err)
+		err = withRemedy(explain(err))
 	case <-ctx.Done():
 		err = errors.Join(context.Cause(ctx), explain(c.abort(done)))
 	}
@@ -43,21 +42,12 @@ func (c *Cluster) create(ctx context.Context, image string) error {
 	return err
 }
 
-func explainCreation(err error) error {
-	failed := kindexec.RunErrorForError(err)
-	if failed != nil && strings.Contains(string(failed.Output), "unable to apply caps") {
-		return fmt.Errorf("this Docker engine cannot start the privileged container that a kind node is, "+
-			"because it asks for a capability that the host withholds: use another engine or host, or --backend envtest: %w",
-			withOutput(failed.Inner, string(failed.Output)))
-	}
-	return explain(err)
-}
-
 // abort ends a creation, which kind cannot cancel, by removing the node from under it.
 // The node may not exist yet, so it keeps trying until kind gives up, and returns kind's error.
 func (c *Cluster) abort(done <-chan error) error {
 	for {
-		_ = c.removeContainers() // Start's last attempt reports the error.
+		// Podman would make a volume anew, unlabelled, for a node that is yet to start. Start's last attempt takes it, and reports any error.
+		_ = c.remove(removeContainers)
 		select {
 		case err := <-done:
 			return err
@@ -66,34 +56,36 @@ func (c *Cluster) abort(done <-chan error) error {
 	}
 }
 
-// nameTaken reports whether kind or Docker refused the name because someone else got to it first.
+// nameTaken reports whether kind or the engine refused the name because someone else got to it first.
 func nameTaken(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "already exist for a cluster") ||
-		strings.Contains(err.Error(), "is already in use by container"))
+		strings.Contains(err.Error(), "is already in use by"))
 }
 
 // chooseImage returns a node image that is in the engine, so that kind has nothing to pull.
 func (c *Cluster) chooseImage(ctx context.Context, named string) (string, error) {
+	stock, err := normalize(defaults.Image)
+	if err != nil {
+		return "", err
+	}
+	candidates := []string{LocalImage, stock}
+	if named != "" {
+		candidates = []string{named}
+	}
+	for _, name := range candidates {
+		if stored, found := c.engine.findImage(ctx, name); found {
+			return stored, nil
+		}
+	}
 	switch {
-	case named != "" && hasImage(ctx, named):
-		return named, nil
 	case named == LocalImage:
-		return "", fmt.Errorf("the node image is not in the Docker engine: %s", buildRemedy)
+		return "", fmt.Errorf("%s does not have the node image: %s", c.engine, buildRemedy)
 	case named != "":
-		return "", fmt.Errorf("node image %s is not in the Docker engine: run `docker pull %[1]s`, or %s", named, buildRemedy)
-	case hasImage(ctx, LocalImage):
-		return LocalImage, nil
-	case hasImage(ctx, defaults.Image):
-		return defaults.Image, nil
+		return "", fmt.Errorf("%s does not have the node image %s: run `%[1]s pull %[2]s`, or %s", c.engine, named, buildRemedy)
 	}
 	c.log.Infof("Pulling %s", defaults.Image)
-	if _, err := docker(ctx, "pull", "--quiet", defaults.Image); err != nil {
+	if _, err := c.engine.run(ctx, "pull", "--quiet", stock); err != nil {
 		return "", fmt.Errorf("there is no node image, and kind's cannot be pulled: %s: %w", buildRemedy, err)
 	}
 	return defaults.Image, nil
-}
-
-func hasImage(ctx context.Context, name string) bool {
-	_, err := docker(ctx, "image", "inspect", "--format", "{{.Id}}", "--", name)
-	return err == nil
 }

@@ -1,13 +1,13 @@
 package kind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -18,30 +18,32 @@ import (
 // sandboxSetting matches the pause image's line in the configuration of containerd 1 or 2.
 var sandboxSetting = regexp.MustCompile(`(?m)^\s*sandbox(?:_image)? = ["']([^"']+)["']`)
 
-// LoadImages copies images from the local Docker engine into every node. It pulls nothing.
+// LoadImages copies images from the engine into every node. It pulls nothing.
 func (c *Cluster) LoadImages(ctx context.Context, names ...string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	for _, name := range names {
-		if !hasImage(ctx, name) {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return fmt.Errorf("image %s is not in the Docker engine: build or pull it first", name)
+	stored := make([]string, len(names))
+	for i, name := range names {
+		var found bool
+		if stored[i], found = c.engine.findImage(ctx, name); !found {
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("%s does not have the image %s: build or pull it first", c.engine, name))
 		}
 	}
 	for _, node := range c.nodes {
-		if err := loadInto(ctx, node, names); err != nil {
-			return fmt.Errorf("load %s into %s: %w", strings.Join(names, ", "), node, err)
+		for i, name := range names {
+			err := c.engine.loadInto(ctx, node, stored[i])
+			if err == nil && stored[i] != name {
+				err = c.engine.tagIn(ctx, node.String(), stored[i], name)
+			}
+			if err != nil {
+				return fmt.Errorf("load %s into %s: %w", name, node, withRemedy(err))
+			}
 		}
 	}
 	return nil
 }
 
-func loadInto(ctx context.Context, node nodes.Node, names []string) error {
+func (e Engine) loadInto(ctx context.Context, node nodes.Node, image string) error {
 	var complaint strings.Builder
-	save := exec.CommandContext(ctx, "docker", append([]string{"save", "--"}, names...)...)
+	save := exec.CommandContext(ctx, string(e), "save", "--", image)
 	save.Stderr = &complaint
 	archive, err := save.StdoutPipe()
 	if err != nil {
@@ -51,7 +53,7 @@ func loadInto(ctx context.Context, node nodes.Node, names []string) error {
 		return err
 	}
 	importErr := nodeutils.LoadImageArchive(node, archive)
-	// If the import stopped early, docker would block on the full pipe.
+	// If the import stopped early, the engine would block on the full pipe.
 	_, _ = io.Copy(io.Discard, archive)
 	saveErr := save.Wait()
 	if ctx.Err() != nil {
@@ -67,12 +69,8 @@ func (c *Cluster) StandInImages(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	references, err := normalize(names)
-	if err != nil {
-		return err
-	}
 	for _, node := range c.nodes {
-		if err := tagPauseImage(ctx, node.String(), references); err != nil {
+		if err := c.engine.tagPauseImage(ctx, node.String(), names); err != nil {
 			return fmt.Errorf("add stand-in images to %s: %w", node, err)
 		}
 	}
@@ -80,20 +78,16 @@ func (c *Cluster) StandInImages(ctx context.Context, names ...string) error {
 }
 
 // normalize spells out the registry and the tag, as the container runtime does before it looks for an image.
-func normalize(names []string) ([]string, error) {
-	references := make([]string, len(names))
-	for i, name := range names {
-		parsed, err := reference.ParseDockerRef(name)
-		if err != nil {
-			return nil, fmt.Errorf("invalid image name %q: %w", name, err)
-		}
-		references[i] = parsed.String()
+func normalize(name string) (string, error) {
+	parsed, err := reference.ParseDockerRef(name)
+	if err != nil {
+		return "", fmt.Errorf("invalid image name %q: %w", name, err)
 	}
-	return references, nil
+	return parsed.String(), nil
 }
 
-func tagPauseImage(ctx context.Context, node string, references []string) error {
-	config, err := docker(ctx, "exec", node, "containerd", "config", "dump")
+func (e Engine) tagPauseImage(ctx context.Context, node string, names []string) error {
+	config, err := e.run(ctx, "exec", node, "containerd", "config", "dump")
 	if err != nil {
 		return err
 	}
@@ -101,12 +95,25 @@ func tagPauseImage(ctx context.Context, node string, references []string) error 
 	if setting == nil {
 		return errors.New("containerd's configuration names no sandbox image")
 	}
-	pause := setting[1]
-	// A forced tag deletes its target first, which must not happen to the pause image itself.
-	references = slices.DeleteFunc(slices.Clone(references), func(r string) bool { return r == pause })
+	return e.tagIn(ctx, node, setting[1], names...)
+}
+
+// tagIn gives an image in a node further names.
+func (e Engine) tagIn(ctx context.Context, node, image string, names ...string) error {
+	var references []string
+	for _, name := range names {
+		full, err := normalize(name)
+		if err != nil {
+			return err
+		}
+		// A forced tag deletes its target first, which must not happen to the image itself.
+		if full != image {
+			references = append(references, full)
+		}
+	}
 	if len(references) == 0 {
 		return nil
 	}
-	_, err = docker(ctx, append([]string{"exec", node, "ctr", "--namespace=k8s.io", "images", "tag", "--force", pause}, references...)...)
+	_, err := e.run(ctx, append([]string{"exec", node, "ctr", "--namespace=k8s.io", "images", "tag", "--force", image}, references...)...)
 	return err
 }

@@ -32,22 +32,22 @@ func (c *Cluster) ExportLogs(dir string) error {
 	defer cancel()
 	var errs []error
 	for _, node := range c.nodes {
-		if err := exportNodeLogs(ctx, node.String(), filepath.Join(dir, node.String())); err != nil {
+		if err := c.engine.exportNodeLogs(ctx, node.String(), filepath.Join(dir, node.String())); err != nil {
 			errs = append(errs, fmt.Errorf("export the logs of %s: %w", node, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func exportNodeLogs(ctx context.Context, node, dir string) error {
-	console, err := docker(ctx, "logs", node)
+func (e Engine) exportNodeLogs(ctx context.Context, node, dir string) error {
+	console, err := e.run(ctx, "logs", node)
 	if err != nil {
 		return err
 	}
 	if err := writeLog(filepath.Join(dir, "console.log"), console); err != nil {
 		return err
 	}
-	archive, err := docker(ctx, "exec", node, "sh", "-c", archiveLogs)
+	archive, err := e.run(ctx, "exec", node, "sh", "-c", archiveLogs)
 	return errors.Join(err, unpackLogs(strings.NewReader(archive), dir))
 }
 
@@ -88,7 +88,7 @@ func (c *Cluster) logBootFailure(ctx context.Context) {
 	defer cancel()
 	node := c.name + "-control-plane"
 	for _, args := range [][]string{{"logs", "--tail=20", node}, {"exec", node, "sh", "-c", tailDaemonLogs}} {
-		if text, err := docker(ctx, args...); err == nil {
+		if text, err := c.engine.run(ctx, args...); err == nil {
 			c.log.Info(text)
 		}
 	}

@@ -25,8 +25,12 @@ func (Provider) Start(ctx context.Context, o cluster.Options, host cluster.Host)
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
+	engine, err := ChooseEngine(ctx)
+	if err != nil {
+		return nil, err
+	}
 	name := cmp.Or(o.KindName, NewName())
-	guard := func() error { return host.Watchdog.OnExit(RemoveCommand(name)) }
+	guard := func() error { return host.Watchdog.OnExit(engine.RemoveCommand(name)) }
 	// A name of the user's may be that of a cluster to reuse, which is not settle's to remove.
 	if o.KindName == "" && !o.Keep {
 		if err := guard(); err != nil {
@@ -39,7 +43,7 @@ func (Provider) Start(ctx context.Context, o cluster.Options, host cluster.Host)
 	}
 	c := &cluster.Cluster{
 		Driver: driver{nodes: nodes, keep: o.Keep}, Config: nodes.Config(), Kubeconfig: nodes.Kubeconfig(), Own: nodes.Created(),
-		Access: "kind export kubeconfig --name " + name,
+		Access: providerVariable + "=" + string(engine) + " kind export kubeconfig --name " + name,
 	}
 	c.Config.DisableCompression = true
 	if c.Own && !o.Keep {

@@ -3,7 +3,6 @@ package kind
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -11,33 +10,6 @@ import (
 
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 )
-
-const engineTimeout = 30 * time.Second
-
-func checkEngine(ctx context.Context) error {
-	limited, cancel := context.WithTimeout(ctx, engineTimeout)
-	defer cancel()
-	_, err := docker(limited, "version", "--format", "{{.Server.Version}}")
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("kind needs Docker, and there is no docker command on the PATH: install Docker, or use --backend envtest")
-	default:
-		return fmt.Errorf("the Docker engine does not answer: start it and check that this user may use it, "+
-			"or use --backend envtest: %w", err)
-	}
-}
-
-func docker(ctx context.Context, args ...string) (string, error) {
-	out, err := output(ctx, "docker", args...)
-	if err != nil {
-		return out, fmt.Errorf("docker %s: %w", args[0], err)
-	}
-	return out, nil
-}
 
 // output returns what a command printed, even when it fails. The error then ends with its complaint.
 func output(ctx context.Context, name string, args ...string) (string, error) {
