@@ -124,7 +124,7 @@ func (r *Run) start(ctx context.Context, name string) (*Harness, error) {
 	header := trace.Header{
 		Backend: string(cmp.Or(r.Cluster.Backend, cluster.Envtest)), Bounds: r.Profile.Bounds, Accept: r.Profile.Accept,
 		Baseline: r.Baseline, Strict: r.Strict, Shared: !s.Cluster.Own, Isolated: s.Cluster.Own && !r.capabilities.RunsPods,
-		Operands: operandRules(r.Profile, r.capabilities),
+		Operands: operandRules(r.Profile, r.capabilities), Thresholds: trace.DefaultThresholdsFor(r.capabilities.RunsPods),
 	}
 	recorded, err := recording.New(recording.Options{Header: header, EndStates: &r.EndStates, Secrets: r.Secrets, Path: filepath.Join(r.OutDir, h.trace)})
 	if err != nil {

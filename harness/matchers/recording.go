@@ -100,7 +100,9 @@ func Record(ctx context.Context, config *rest.Config, options Options) (*Recordi
 	var err error
 	r.observer, err = observe.Start(ctx, config, observe.Options{
 		Scope: options.Scope, Trace: options.Trace,
-		Header: trace.Header{Bounds: options.bounds(), Accept: options.Accept, Strict: options.Strict},
+		Header: trace.Header{
+			Bounds: options.bounds(), Thresholds: trace.DefaultThresholdsFor(options.FullCluster), Accept: options.Accept, Strict: options.Strict,
+		},
 		Amend: func(e *trace.Event) {
 			if e.Request != nil || e.Change != nil && !e.Change.Object.IsLease() {
 				r.events.Add(1)

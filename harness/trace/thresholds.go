@@ -61,12 +61,25 @@ type Thresholds struct {
 	// GivenUpAfter is how long an operator with no work, timer or retry must leave an isolated cluster alone
 	// for the deadline to be of no more use. With zero the deadline is always waited for.
 	GivenUpAfter time.Duration `json:"givenUpAfter,omitzero"`
+	// CollectorLag is how long the cluster's garbage collector may take to learn of a new kind. Up to twice as
+	// much of a step's wait for Kubernetes to delete things does not count towards its deadline.
+	CollectorLag time.Duration `json:"collectorLag,omitzero"`
 }
 
 // DefaultThresholds returns the thresholds of this release.
 func DefaultThresholds() Thresholds {
 	t := thresholdsV1()
 	t.KnownGrowthWait, t.SightingGap, t.GivenUpAfter = time.Second, 500*time.Millisecond, 20*time.Second
+	return t
+}
+
+// DefaultThresholdsFor returns those for a cluster that runs Kubernetes' own controller manager, or does not. That
+// looks for new kinds every 30 s, and then retries what it could not do.
+func DefaultThresholdsFor(controllerManager bool) Thresholds {
+	t := DefaultThresholds()
+	if controllerManager {
+		t.CollectorLag = 45 * time.Second
+	}
 	return t
 }
 

@@ -46,6 +46,7 @@ func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	p := s.evidence(sample)
 	p.Reason = s.unrest(sample, all.Holds)
 	hasDeadline := s.Kind != trace.Observe
+	s.onKubernetes = v.Operator.Idle && waitsForKubernetes(all.Holds)
 	// A timer may lead to a failure and no change. The deadline must apply to that too.
 	if slices.ContainsFunc(all.Holds, func(h detect.Hold) bool { return !h.Passive && h.Rank != detect.RankNone }) {
 		s.rested = false
@@ -63,7 +64,13 @@ func (s *openStep) advance(sample *trace.Sample, all *detect.Report) {
 	s.progress = p
 }
 
-// rest notes when the cluster came to rest. A quiet window is no part of the time that this took.
+// waitsForKubernetes reports whether the control plane has deletions to finish, and no fault stands in its way.
+func waitsForKubernetes(holds []detect.Hold) bool {
+	return slices.ContainsFunc(holds, func(h detect.Hold) bool { return h.OnKubernetes }) &&
+		!slices.ContainsFunc(holds, func(h detect.Hold) bool { return !h.OnKubernetes && !h.Passive && h.Rank > detect.RankWaiting })
+}
+
+// rest notes when the cluster came to rest. Neither a quiet window nor Kubernetes' delays are part of the time that this took.
 func (s *openStep) rest(sample *trace.Sample) {
 	if s.rested {
 		return
@@ -72,6 +79,7 @@ func (s *openStep) rest(sample *trace.Sample) {
 	if s.needsWindow(sample) {
 		s.Took -= s.quiet()
 	}
+	s.Took -= min(s.delayed, s.Took)
 }
 
 // unrest says why the cluster is not at rest, or returns "".
@@ -93,7 +101,9 @@ func (s *openStep) unrest(sample *trace.Sample, holds []detect.Hold) string {
 	return ""
 }
 
-func (s *openStep) elapsed() time.Duration { return s.view.Now - s.At - s.stalled - s.disturbed }
+func (s *openStep) elapsed() time.Duration {
+	return s.view.Now - s.At - s.stalled - s.delayed - s.disturbed
+}
 
 func (s *openStep) overdue() bool {
 	return s.elapsed() > s.Bound && !s.rested && s.Kind != trace.Observe

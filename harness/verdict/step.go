@@ -29,6 +29,9 @@ type openStep struct {
 	stalled, lastSample time.Duration
 	// disturbed is the time up to its latest disturbance, from which the deadline counts.
 	disturbed time.Duration
+	// delayed is time in which an idle operator waited for Kubernetes, as it does now if onKubernetes is set.
+	delayed      time.Duration
+	onKubernetes bool
 	// lastTraffic is when the count of requests last moved, and traffic that count.
 	lastTraffic time.Duration
 	traffic     uint64
@@ -52,7 +55,7 @@ func (s *openStep) observe(e *detect.Event) {
 			s.laps++
 		}
 	case e.Injection != nil && e.Injection.Phase != trace.Armed:
-		s.rested, s.laps, s.progress.AtRest, s.disturbed = false, 0, false, e.At-s.At-s.stalled
+		s.rested, s.laps, s.progress.AtRest, s.disturbed = false, 0, false, e.At-s.At-s.stalled-s.delayed
 	case e.Write != nil:
 		s.rested, s.laps, s.progress.AtRest = false, 0, false
 	case e.Sample != nil:
@@ -75,6 +78,8 @@ func (s *openStep) count(e *detect.Event) {
 func (s *openStep) sampled(sample *trace.Sample, now time.Duration) {
 	if pause := now - s.lastSample; pause > s.view.Thresholds.StallAfter {
 		s.stalled += pause
+	} else if s.onKubernetes {
+		s.delayed = min(s.delayed+pause, 2*s.view.Thresholds.CollectorLag)
 	}
 	s.lastSample = now
 	if !s.rested {

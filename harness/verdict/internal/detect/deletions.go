@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/world"
@@ -37,7 +38,8 @@ func (*Deletions) Check(v *View, _ Moment) (report Report) {
 // collector cannot follow such an object to a namespaced owner. [Leaks] reports it.
 func beyondGarbageCollector(v *View, ref trace.Ref, o *world.Object) bool {
 	onlyOrphaned := !o.Terminating && o.Pending == ""
-	return onlyOrphaned && ref.Namespace == "" && v.Now-max(o.Since, v.Step.LastStir) > v.Thresholds.Still
+	mayNotKnowOwner := v.Now-v.newKindAt < v.Thresholds.CollectorLag
+	return onlyOrphaned && !mayNotKnowOwner && ref.Namespace == "" && v.Now-max(o.Since, v.Step.LastStir) > v.Thresholds.Still
 }
 
 func outstanding(v *View, ref trace.Ref, o *world.Object) Hold {
@@ -48,6 +50,7 @@ func outstanding(v *View, ref trace.Ref, o *world.Object) Hold {
 		h.Reason = ref.String() + " is terminating"
 		h.Finding = NewFinding(trace.StuckDeletion, ref, "is still terminating after %s", waited)
 		h.Finding.Fields = []FieldValues{{Path: "metadata.finalizers", Values: []string{finalizers}}}
+		h.OnKubernetes = waitsForOthers(finalizers) || strings.HasPrefix(finalizers, `["kubernetes.io/pv`)
 		if !waitsForOthers(finalizers) {
 			e := finalizerError(v, ref, o)
 			h.Rank, h.Finding.Cause, h.Finding.Evidence = RankStuck, e.cause(), e.evidence()
@@ -59,7 +62,7 @@ func outstanding(v *View, ref trace.Ref, o *world.Object) Hold {
 		h.Reason = ref.String() + " " + o.Pending
 		h.Finding = NewFinding(trace.NotReady, ref, "%s after %s", o.Pending, waited)
 	default:
-		h.Reason = ref.String() + " waits for the garbage collector"
+		h.Reason, h.OnKubernetes = ref.String()+" waits for the garbage collector", true
 		h.Finding = NewFinding(trace.Leak, ref, "has lost its owners and was not collected")
 	}
 	h.Finding.IfKnown = Excuse{Degrades: true}

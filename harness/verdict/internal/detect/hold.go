@@ -16,6 +16,8 @@ type Hold struct {
 	Ripe    Ripeness
 	// Passive means that the hold can become a finding, but does not itself keep the step open.
 	Passive bool
+	// OnKubernetes means that it waits for the control plane to delete something, at a pace of its own.
+	OnKubernetes bool
 	// Refusal is the API server's message, if the hold is for a refused write.
 	Refusal string
 }

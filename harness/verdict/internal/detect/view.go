@@ -30,6 +30,8 @@ type View struct {
 	Unjudged bool
 
 	started time.Time
+	// newKindAt is when a CRD was last created.
+	newKindAt time.Duration
 }
 
 // Masks tells detectors which findings are known.
@@ -157,6 +159,9 @@ func (v *View) CloseStep() { v.Step = nil }
 func (v *View) followChange(e *Event) {
 	c, step := e.Change, v.Step
 	e.Object = v.World.Apply(c, v.Now)
+	if c.Op == trace.Created && c.Object.IsCRD() {
+		v.newKindAt = v.Now
+	}
 	if v.Scenario == nil || e.Object == nil || world.Heartbeat(c, e.Object) {
 		return
 	}
