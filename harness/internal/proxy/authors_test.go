@@ -29,6 +29,7 @@ var _ = Describe("The record of an operator's clients", func() {
 	var (
 		s       *fakeapi.Server
 		traffic *Traffic
+		shared  bool
 		send    func(ctx context.Context, method, path, body string, header http.Header) *http.Response
 	)
 	// annotated returns an object whose annotations one manager owns. Its entry's time never moves.
@@ -52,10 +53,11 @@ var _ = Describe("The record of an operator's clients", func() {
 		})
 		return all
 	}
-	BeforeEach(func(ctx SpecContext) {
+	BeforeEach(func() { shared = false })
+	JustBeforeEach(func(ctx SpecContext) {
 		s = fakeapi.New()
 		s.Items["configmaps"] = annotated(5, kubernetes, "other", "revision")
-		traffic = NewTraffic(s.Watch(ctx, watch.Options{}))
+		traffic = NewTraffic(s.Watch(ctx, watch.Options{Shared: shared}))
 		s.Locked(func() { s.Events = nil })
 		pair, err := pki.New()
 		Expect(err).NotTo(HaveOccurred())
@@ -100,6 +102,17 @@ var _ = Describe("The record of an operator's clients", func() {
 		s.Send("configmaps", "MODIFIED", annotated(12, "add-on", "b"))
 		s.Send("configmaps", "MODIFIED", annotated(13, "k3s", "c"))
 		Eventually(changes).Should(Equal([]string{"operator mine", "peer add-on", "control-plane k3s"}))
+	})
+
+	Context("on a cluster that others use", func() {
+		BeforeEach(func() { shared = true })
+
+		It("tells the operator from another with the same field manager", func(ctx SpecContext) {
+			stores(annotated(11, "manager", "a"))
+			Expect(send(ctx, "PUT", "configmaps/a?fieldManager=manager", "", nil)).To(HaveHTTPStatus(200))
+			s.Send("configmaps", "MODIFIED", annotated(12, "manager", "a", "b"))
+			Eventually(changes).Should(Equal([]string{"operator manager", "peer manager"}))
+		})
 	})
 
 	for _, mediaType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {

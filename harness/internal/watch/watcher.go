@@ -58,10 +58,12 @@ type Watcher struct {
 
 	privacy *privacy
 	authors *authors
-	client  *http.Client
-	ctx     context.Context //nolint:containedctx // Streams start whenever a CRD appears.
-	cancel  context.CancelFunc
-	wg      sync.WaitGroup
+	// addOnsMet is a set of field managers.
+	addOnsMet sync.Map
+	client    *http.Client
+	ctx       context.Context //nolint:containedctx // Streams start whenever a CRD appears.
+	cancel    context.CancelFunc
+	wg        sync.WaitGroup
 
 	mu      sync.Mutex
 	streams map[schema.GroupResource][]*stream
