@@ -2,11 +2,14 @@ package node
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/settle-harness/settle/harness/cluster/pods"
 )
@@ -45,6 +48,9 @@ func statusOf(pod *corev1.Pod, state pods.State, address string, minReady time.D
 		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, &c, state, &status))
 	}
 
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	status.AllocatedResources, status.Resources = requests, &corev1.ResourceRequirements{Requests: requests, Limits: podLimits(pod)}
+
 	var whyNot string
 	switch {
 	case status.Phase == corev1.PodSucceeded:
@@ -68,10 +74,35 @@ func statusOf(pod *corev1.Pod, state pods.State, address string, minReady time.D
 	return status
 }
 
+// podLimits returns the limits of a whole Pod. One container without a limit leaves it none.
+func podLimits(pod *corev1.Pod) corev1.ResourceList {
+	limits := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
+	maps.DeleteFunc(limits, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+			_, limited := c.Resources.Limits[name]
+			return !limited
+		})
+	})
+	return limits
+}
+
+func mountStatuses(c *corev1.Container) (mounts []corev1.VolumeMountStatus) {
+	for _, m := range c.VolumeMounts {
+		mount := corev1.VolumeMountStatus{Name: m.Name, MountPath: m.MountPath, ReadOnly: m.ReadOnly}
+		if m.ReadOnly {
+			mount.RecursiveReadOnly = new(corev1.RecursiveReadOnlyDisabled)
+		}
+		mounts = append(mounts, mount)
+	}
+	return mounts
+}
+
 func containerStatus(pod *corev1.Pod, c *corev1.Container, state pods.State, of *corev1.PodStatus) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{
 		Name: c.Name, Image: c.Image, ImageID: c.Image, ContainerID: "settle://" + string(pod.UID) + "-" + c.Name,
 		Ready: state == pods.Ready, Started: new(state == pods.Ready || state == pods.Unready),
+		AllocatedResources: c.Resources.Requests, VolumeMounts: mountStatuses(c),
+		Resources: &corev1.ResourceRequirements{Requests: c.Resources.Requests, Limits: c.Resources.Limits},
 	}
 	for _, before := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if before.Name == c.Name {
@@ -106,7 +137,7 @@ func gateClosed(pod *corev1.Pod) bool {
 
 // setCondition makes a condition true, or false for a reason. It keeps its time unless that changes it.
 func setCondition(status *corev1.PodStatus, name corev1.PodConditionType, whyNot string, at metav1.Time) {
-	condition := corev1.PodCondition{Type: name, Status: corev1.ConditionTrue, Reason: whyNot, LastTransitionTime: at}
+	condition := corev1.PodCondition{Type: name, Status: corev1.ConditionTrue, Reason: whyNot, LastTransitionTime: at, ObservedGeneration: status.ObservedGeneration}
 	if whyNot != "" {
 		condition.Status = corev1.ConditionFalse
 	}
@@ -116,6 +147,6 @@ func setCondition(status *corev1.PodStatus, name corev1.PodConditionType, whyNot
 	case status.Conditions[i].Status != condition.Status:
 		status.Conditions[i] = condition
 	default:
-		status.Conditions[i].Reason = whyNot
+		status.Conditions[i].Reason, status.Conditions[i].ObservedGeneration = whyNot, status.ObservedGeneration
 	}
 }
