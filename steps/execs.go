@@ -38,8 +38,8 @@ func (b *binding) answer(ctx context.Context, answer harness.Answer) error {
 	switch {
 	case !profile.IsNamePattern(answer.Pod):
 		err = fmt.Errorf("%q is not like broker-* or default/broker-0", answer.Pod)
-	case b.profile.Operator.Deploy != nil:
-		err = errors.New("settle cannot answer a deployed operator, whose requests do not pass through it")
+	case b.profile.Operator.Deploy != nil && b.profile.Operator.Deploy.Direct:
+		err = errors.New("settle cannot answer an operator with deploy.direct, whose requests do not pass through it")
 	}
 	return b.edit(ctx, answer, err)
 }

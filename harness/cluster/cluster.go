@@ -19,7 +19,7 @@ type Backend string
 const (
 	// Envtest is an API server and etcd, run from settle's own binary or from KUBEBUILDER_ASSETS.
 	Envtest Backend = "envtest"
-	// Kind is a kind cluster on the local Docker engine.
+	// Kind is a kind cluster on Docker or Podman.
 	Kind Backend = "kind"
 	// Existing is a context of the user's kubeconfig.
 	Existing Backend = "existing"
@@ -32,8 +32,8 @@ type Options struct {
 	Context string
 	// KindName is a kind cluster to reuse, or to create under that name, and KindImage its node image.
 	KindName, KindImage string
-	// WebhookHost is the address at which the API server reaches this machine. By default it is
-	// loopback, or the Docker gateway on kind.
+	// WebhookHost is the address at which the cluster reaches this machine. By default it is the
+	// gateway of a cluster in local containers, and otherwise loopback.
 	WebhookHost string
 	// Keep leaves the cluster as the last scenario left it.
 	Keep bool
@@ -97,7 +97,7 @@ type Cluster struct {
 	Config *rest.Config
 	// Own means that settle made the cluster, so that nothing in it belongs to anybody else.
 	Own bool
-	// WebhookHost is the address at which the API server reaches this machine, unless that is loopback.
+	// WebhookHost is the address at which the cluster reaches this machine, unless that is loopback.
 	WebhookHost string
 	// Kubeconfig is an administrator's kubeconfig file, if settle wrote one.
 	Kubeconfig string

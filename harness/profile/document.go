@@ -72,6 +72,7 @@ type deploySpec struct {
 	Deployment    string `json:"deployment" doc:"As namespace/name. Default: the only one in the manifests."`
 	MetricsPort   int    `json:"metricsPort" doc:"The container's metrics port."`
 	MetricsScheme string `json:"metricsScheme" jsonschema:"enum=http,enum=https" doc:"Default: http."`
+	Direct        bool   `json:"direct" doc:"Has the Pod call the API server itself, and not through settle. Less is checked."`
 }
 
 type setupSpec struct {

@@ -46,7 +46,7 @@ func Load(path string, vars map[string]string) (*Profile, error) {
 	profile.Bounds = r.bounds(doc.Bounds)
 	profile.Accept = r.accept(doc.Accept)
 	profile.Edits = r.editRules(doc.Edits, profile.Components)
-	profile.Operands = r.operands(doc.operandsSpec, profile.Operator.Deploy != nil)
+	profile.Operands = r.operands(doc.operandsSpec, profile.Operator.Deploy)
 	profile.APIServerFlags = r.apiServerFlags(doc.APIServer)
 	if err := src.err(); err != nil {
 		return nil, err

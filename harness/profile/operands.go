@@ -66,7 +66,7 @@ var (
 // IsNamePattern reports whether a pattern can match a name or a namespace/name.
 func IsNamePattern(pattern string) bool { return namePattern.MatchString(pattern) }
 
-func (r resolver) operands(spec operandsSpec, deployed bool) Operands {
+func (r resolver) operands(spec operandsSpec, deploy *Deploy) Operands {
 	operands := Operands{Absent: spec.AbsentOperands}
 	for i, pattern := range spec.AbsentOperands {
 		if !operandPattern.MatchString(pattern) {
@@ -79,10 +79,10 @@ func (r resolver) operands(spec operandsSpec, deployed bool) Operands {
 	for i, mock := range spec.Mocks {
 		operands.Mocks = append(operands.Mocks, r.mock(field("mocks").item(i), mock))
 	}
-	if deployed && len(spec.Execs) > 0 {
-		r.failf("execs", "cannot be combined with operator.deploy, whose requests do not pass through settle")
+	if deploy != nil && deploy.Direct && len(spec.Execs) > 0 {
+		r.failf("execs", "cannot be combined with operator.deploy.direct, whose requests do not pass through settle")
 	}
-	if deployed && len(spec.Mocks) > 0 {
+	if deploy != nil && len(spec.Mocks) > 0 {
 		r.failf("mocks", "cannot be combined with operator.deploy; deploy the mock in the cluster instead")
 	}
 	return operands

@@ -191,6 +191,7 @@ func (r resolver) deploy(at field, spec *deploySpec) *Deploy {
 		Deployment:    r.choose(at.child("deployment"), spec.Deployment, objects, "Deployment"),
 		MetricsPort:   spec.MetricsPort,
 		MetricsScheme: cmp.Or(spec.MetricsScheme, "http"),
+		Direct:        spec.Direct,
 	}
 }
 

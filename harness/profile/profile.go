@@ -129,6 +129,8 @@ type Deploy struct {
 	MetricsPort int
 	// MetricsScheme is http or https.
 	MetricsScheme string
+	// Direct means that the operator calls the API server itself, and not through settle.
+	Direct bool
 }
 
 // Setup is what the cluster holds before the first step.

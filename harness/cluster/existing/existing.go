@@ -21,12 +21,15 @@ func (Provider) Capabilities(o cluster.Options) (cluster.Capabilities, error) {
 }
 
 // Start implements [cluster.Provider].
-func (Provider) Start(_ context.Context, o cluster.Options, _ cluster.Host) (*cluster.Cluster, error) {
+func (Provider) Start(ctx context.Context, o cluster.Options, _ cluster.Host) (*cluster.Cluster, error) {
 	config, err := contextConfig(o.Context)
 	if err != nil {
 		return nil, err
 	}
-	return &cluster.Cluster{Driver: cluster.Untouched{}, Config: config, Access: "what the last scenario made is still in " + o.Context}, nil
+	return &cluster.Cluster{
+		Driver: cluster.Untouched{}, Config: config, WebhookHost: hostAddress(ctx, config),
+		Access: "what the last scenario made is still in " + o.Context,
+	}, nil
 }
 
 func contextConfig(name string) (*rest.Config, error) {

@@ -3,10 +3,13 @@ package operator
 import (
 	"context"
 	"io"
+	"net/http"
+	"net/http/httptest"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
@@ -21,20 +24,26 @@ var _ = Describe("Deployed", func() {
 		client *fake.Clientset
 		d      *Deployed
 	)
-	labels := map[string]string{"app": "operator"}
+	labels := map[string]string{"app": "operator", appsv1.DefaultDeploymentUniqueLabelKey: "abc"}
 	BeforeEach(func() {
 		client = fake.NewSimpleClientset(&appsv1.Deployment{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator"},
 			Spec:       appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}},
-		}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a-stranger"}})
-		d = NewDeployed(client, &profile.Deploy{Deployment: "ns/operator"}, record.NewTape(trace.Header{}), record.NewSecrets(), io.Discard)
-		DeferCleanup(d.following.Wait)
+		}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a-stranger", Labels: labels}})
+		d = NewDeployed(DeployedOptions{
+			Profile: &profile.Profile{Operator: profile.Operator{Deploy: &profile.Deploy{Deployment: "ns/operator"}}},
+			Writer:  client, Reader: client, Tape: record.NewTape(trace.Header{}), Secrets: record.NewSecrets(), Log: io.Discard,
+		})
+		d.selector = "app=operator"
+		DeferCleanup(d.Close)
 	})
 	addPod := func(containers ...corev1.ContainerStatus) {
 		Expect(client.Tracker().Add(&corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator-1", Labels: labels},
-			Spec:       corev1.PodSpec{Containers: make([]corev1.Container, max(1, len(containers)))},
-			Status:     corev1.PodStatus{Phase: corev1.PodPending, ContainerStatuses: containers},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator-1", Labels: labels, OwnerReferences: []metav1.OwnerReference{
+				{Name: "operator-abc", Controller: new(true)},
+			}},
+			Spec:   corev1.PodSpec{Containers: make([]corev1.Container, max(1, len(containers)))},
+			Status: corev1.PodStatus{Phase: corev1.PodPending, ContainerStatuses: containers},
 		})).To(Succeed())
 	}
 	replicas := func(ctx context.Context) int32 {
@@ -45,19 +54,50 @@ var _ = Describe("Deployed", func() {
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 2}}
 
-	It("starts and stops by scaling, whatever other pods there are", func(ctx SpecContext) {
+	It("starts and stops by scaling, and releases no lease but its pod's", func(ctx SpecContext) {
+		for name, holder := range map[string]string{"mine": "operator-1_7f", "theirs": "a-stranger_7f"} {
+			Expect(client.Tracker().Add(&coordinationv1.Lease{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "elsewhere", Name: name}, Spec: coordinationv1.LeaseSpec{HolderIdentity: &holder},
+			})).To(Succeed())
+		}
+		addPod(corev1.ContainerStatus{State: running})
 		Expect(d.Start(ctx, "")).To(Succeed())
 		Expect(replicas(ctx)).To(BeEquivalentTo(1))
+		Expect(client.CoreV1().Pods("ns").Delete(ctx, "operator-1", metav1.DeleteOptions{})).To(Succeed())
 		Expect(d.Starting(ctx)).To(ContainSubstring("no pod yet"))
 		Expect(d.Stop(ctx)).To(Succeed())
 		Expect(replicas(ctx)).To(BeZero())
+		Expect(client.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{})).To(HaveField("Items", ConsistOf(HaveField("Name", "theirs"))))
 	})
 
-	It("has not stopped while its pod is there", func(ctx SpecContext) {
-		addPod()
+	It("does not wait for an image that cannot be pulled", func(ctx SpecContext) {
+		addPod(corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}})
+		Expect(d.Start(ctx, "")).To(MatchError(ContainSubstring("operator.deploy.images")))
+	})
+
+	It("cuts the pod off from the proxy while it is stopped", func(ctx SpecContext) {
+		proxy := httptest.NewServer(http.NotFoundHandler())
+		DeferCleanup(proxy.Close)
+		var err error
+		d.Entrance, err = NewEntrance(ctx, "127.0.0.1")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(d.Entrance.Close)
+		d.Entrance.LeadTo(ctx, proxy.Listener.Addr().String())
+		call := func() error {
+			_, err := d.pages.get(ctx, "http://127.0.0.1:"+d.Entrance.Port)
+			return err
+		}
+		Expect(d.Stop(ctx)).To(Succeed())
+		addPod(corev1.ContainerStatus{State: running})
+		Expect(d.Start(ctx, "")).To(Succeed())
+		Expect(d.Hint()).To(ContainSubstring("never reached settle"))
+		Expect(call()).To(MatchError(HavePrefix("404")))
+		Expect(d.Hint()).To(BeEmpty())
+
 		over, cancel := context.WithCancel(ctx)
 		cancel()
 		Expect(d.Stop(over)).To(MatchError(ContainSubstring("wait for the operator's pod")))
+		Expect(call()).To(MatchError(Not(HavePrefix("404"))))
 	})
 
 	DescribeTable("says why it is not up",

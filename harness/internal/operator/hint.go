@@ -120,4 +120,11 @@ func (l *Local) Hint() string {
 }
 
 // Hint implements [Operator].
-func (d *Deployed) Hint() string { return stubHint(d.log.complaints()) }
+func (d *Deployed) Hint() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if hint := d.Entrance.hint(); hint != "" && d.hasRun {
+		return hint
+	}
+	return stubHint(d.log.complaints())
+}

@@ -1,20 +1,14 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/settle-harness/settle/harness/internal/metrics"
 	"github.com/settle-harness/settle/harness/internal/pki"
@@ -50,7 +44,7 @@ type Local struct {
 
 	sandbox *sandbox
 	members []*member
-	client  *http.Client
+	client  pages
 	crash   atomic.Pointer[trace.Process]
 }
 
@@ -74,11 +68,7 @@ func NewLocal(ctx context.Context, o LocalOptions) (_ *Local, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.client = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
-		// The operator is settle's own child on loopback, and makes its own certificate for metrics.
-		TLSClientConfig:    &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // See above.
-		DisableCompression: true, DialContext: l.sandbox.network.dialer().DialContext,
-	}}
+	l.client = newPages(l.sandbox.network.dialer(), o.MetricsToken)
 	for _, p := range append([]profile.Process{o.Profile.Operator.Process}, o.Profile.Operator.Processes...) {
 		m := &member{Process: p}
 		l.members = append(l.members, m)
@@ -209,7 +199,7 @@ func (l *Local) Starting(ctx context.Context) string {
 			_ = connection.Close()
 		}
 		if m.Health != "" {
-			if _, err := l.get(ctx, m.Health); err != nil {
+			if _, err := l.client.get(ctx, m.Health); err != nil {
 				return m.Name + " is not healthy yet: " + err.Error()
 			}
 		}
@@ -226,7 +216,7 @@ func (l *Local) Scrape(ctx context.Context) (all []trace.Controller, metered boo
 			metered = false
 			continue
 		}
-		page, err := l.get(ctx, m.Metrics)
+		page, err := l.client.get(ctx, m.Metrics)
 		if err != nil {
 			return nil, false, fmt.Errorf("the metrics of %s do not answer: %w", m.Name, err)
 		}
@@ -241,24 +231,4 @@ func (l *Local) Scrape(ctx context.Context) (all []trace.Controller, metered boo
 		all, metered = append(all, controllers...), metered && len(controllers) > 0
 	}
 	return all, metered, nil
-}
-
-func (l *Local) get(ctx context.Context, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	if request.URL.Scheme == "https" {
-		request.Header.Set("Authorization", "Bearer "+l.MetricsToken)
-	}
-	response, err := l.client.Do(request)
-	if err != nil {
-		return nil, cmp.Or(errors.Unwrap(err), err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s %s", response.Status, strings.TrimSpace(string(body[:min(len(body), 200)])))
-	}
-	return body, err
 }

@@ -37,20 +37,33 @@ func (n *network) admit(ctx context.Context, inside, outside string) error {
 // need not listen beyond loopback.
 func (n *network) expose(ctx context.Context, host, loopback string) (string, error) {
 	_, port, _ := net.SplitHostPort(loopback)
-	ip := net.ParseIP(host)
-	if ip == nil {
-		ip = net.IPv4(127, 0, 0, 1) // A name such as host.docker.internal leads to loopback itself.
-	}
-	if ip.IsLoopback() && n.pod == nil {
+	if localIP(host).IsLoopback() && n.pod == nil {
 		return net.JoinHostPort(host, port), nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(ip.String(), "0"))
+	listener, port, err := listenAt(ctx, host)
 	if err != nil {
 		return "", fmt.Errorf("listen for webhooks (--webhook-host names another address): %w", err)
 	}
 	n.relays = append(n.relays, startRelay(ctx, listener, n.dialer(), loopback))
-	_, port, _ = net.SplitHostPort(listener.Addr().String())
 	return net.JoinHostPort(host, port), nil
+}
+
+// localIP returns where on this machine the cluster arrives when it dials host.
+func localIP(host string) net.IP {
+	if ip := net.ParseIP(host); ip != nil {
+		return ip
+	}
+	return net.IPv4(127, 0, 0, 1) // A name such as host.docker.internal leads to loopback itself.
+}
+
+// listenAt listens on a free port for what dials host.
+func listenAt(ctx context.Context, host string) (_ net.Listener, port string, _ error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(localIP(host).String(), "0"))
+	if err != nil {
+		return nil, "", err
+	}
+	_, port, _ = net.SplitHostPort(listener.Addr().String())
+	return listener, port, nil
 }
 
 // cut ends the connections that are relayed.

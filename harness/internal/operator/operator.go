@@ -28,7 +28,7 @@ type Operator interface {
 	Scrape(ctx context.Context) (controllers []trace.Controller, metered bool, err error)
 	// Crash returns the first process that ended unasked since the last start, or nil.
 	Crash() *trace.Process
-	// Hint returns the lines to add to the profile for kinds that its log says are missing, or "".
+	// Hint returns advice for an operator that did not work, such as stubs for kinds that its log says are missing, or "".
 	Hint() string
 }
 

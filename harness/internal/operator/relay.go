@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // relay passes the connections that a listener accepts on to an address, which may be in another network.
@@ -12,22 +13,46 @@ type relay struct {
 	listener net.Listener
 	dialer   *net.Dialer
 	address  string
+	// used means that it has accepted a connection.
+	used atomic.Bool
 
 	mu   sync.Mutex
 	open map[net.Conn]bool
+	shut bool
 }
 
 func startRelay(ctx context.Context, listener net.Listener, dialer *net.Dialer, address string) *relay {
 	r := &relay{listener: listener, dialer: dialer, address: address, open: map[net.Conn]bool{}}
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			r.mu.Lock()
-			r.open[near] = true
-			r.mu.Unlock()
-			go r.pass(context.WithoutCancel(ctx), near)
+			if r.admit(near) {
+				go r.pass(context.WithoutCancel(ctx), near)
+			} else {
+				_ = near.Close()
+			}
 		}
 	}()
 	return r
+}
+
+func (r *relay) admit(near net.Conn) bool {
+	r.used.Store(true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.shut {
+		r.open[near] = true
+	}
+	return !r.shut
+}
+
+// setShut ends all connections and those to come, or lets them pass again.
+func (r *relay) setShut(shut bool) {
+	r.mu.Lock()
+	r.shut = shut
+	r.mu.Unlock()
+	if shut {
+		r.cut()
+	}
 }
 
 func (r *relay) pass(ctx context.Context, near net.Conn) {

@@ -38,6 +38,8 @@ type ServerOptions struct {
 	Loan *Loan
 	// Containers is nil if execs and the like all go to the API server.
 	Containers *Containers
+	// Admit is nil if only this machine can reach the server.
+	Admit *ServiceAccounts
 }
 
 // Serve starts a server.
@@ -80,13 +82,13 @@ func Serve(ctx context.Context, o ServerOptions) (*Server, error) {
 		TLSConfig:   &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 		Protocols:   new(http.Protocols),
 		ErrorLog:    silent, ReadHeaderTimeout: time.Minute,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Handler: o.Admit.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Query().Has("watch") && r.Header.Get("Upgrade") == "" {
 				watches.ServeHTTP(w, r)
 			} else {
 				exchanges.ServeHTTP(w, r)
 			}
-		}),
+		})),
 	}}
 	p.server.Protocols.SetHTTP1(true)
 	go func() { _ = p.server.ServeTLS(listener, "", "") }()

@@ -27,7 +27,7 @@ type Inventory struct {
 
 // MarkPristine notes that every object there is now outlasts a reset.
 func (i *Inventory) MarkPristine() {
-	i.pristine = map[string]int{}
+	i.pristine, i.lasting = map[string]int{}, 0
 	for _, o := range i.Objects() {
 		i.pristine[o.UID] = o.Edits
 		if lasts(o) {

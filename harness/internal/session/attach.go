@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"github.com/tidwall/gjson"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/settle-harness/settle/harness/internal/reset"
 	"github.com/settle-harness/settle/harness/internal/users"
 	"github.com/settle-harness/settle/harness/internal/watch"
-	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 )
 
@@ -114,24 +112,16 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	if s.Profile.Operator.Deploy != nil {
 		return s.attachDeployed(ctx)
 	}
-	identity, err := accounts{client: s.housekeeping, name: s.name, own: s.Cluster.Own}.identity(ctx, s.Profile.Operator.RBAC)
+	identity, err := s.accounts().identity(ctx, s.Profile.Operator.RBAC)
 	if err != nil {
 		return fmt.Errorf("give the operator an identity: %w", err)
 	}
 	s.Secrets.Learn(identity.token)
 	s.Secrets.Learn(identity.metricsToken)
-	disturb := []proxy.Link{s.Injector.Link, s.gate.Link}
-	if s.guest != nil {
-		disturb = append(disturb, s.guest.adoptions.Link)
-	}
-	server, err := proxy.Serve(ctx, proxy.ServerOptions{
-		Config: s.Cluster.Config, Traffic: s.Traffic, Certificate: s.certificate, Disturb: disturb, Loan: identity.loan,
-		Containers: &s.Containers,
-	})
+	server, err := s.serveProxy(ctx, proxy.ServerOptions{Loan: identity.loan})
 	if err != nil {
 		return err
 	}
-	s.onClose(server.Close)
 	local, err := operator.NewLocal(ctx, operator.LocalOptions{
 		Profile: s.Profile, Watchdog: s.watchdog, Tape: s.Recording.Tape, Secrets: s.Secrets, Certificate: s.certificate,
 		Server: server.URL, Token: identity.token, MetricsToken: identity.metricsToken, Settle: s.Settle, BuildDir: s.BuildDir,
@@ -145,22 +135,16 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) attachDeployed(ctx context.Context) error {
-	deploy := s.Profile.Operator.Deploy
-	for _, object := range deploy.Objects {
-		if isWebhookConfiguration(object) {
-			continue // They are registered once the operator can answer them.
-		}
-		if _, err := s.User.Apply(ctx, object); err != nil {
-			return fmt.Errorf("deploy the operator: %w", err)
-		}
+// serveProxy starts the proxy, given the options that say who may use it.
+func (s *Session) serveProxy(ctx context.Context, o proxy.ServerOptions) (*proxy.Server, error) {
+	o.Config, o.Traffic, o.Certificate, o.Containers = s.Cluster.Config, s.Traffic, s.certificate, &s.Containers
+	o.Disturb = []proxy.Link{s.Injector.Link, s.gate.Link}
+	if s.guest != nil {
+		o.Disturb = append(o.Disturb, s.guest.adoptions.Link)
 	}
-	log, err := record.OpenLog(filepath.Join(s.LogDir, "operator.log"), s.Secrets)
-	if err != nil {
-		return err
+	server, err := proxy.Serve(ctx, o)
+	if err == nil {
+		s.onClose(server.Close)
 	}
-	s.closers = append(s.closers, log.Close)
-	s.Operator = &Operator{Operator: operator.NewDeployed(s.housekeeping.Typed, deploy, s.Recording.Tape, s.Secrets, log), session: s}
-	s.Recording.Unchecked("refused writes and writes that change nothing: a deployed operator's requests do not pass through settle")
-	return s.Operator.Stop(ctx)
+	return server, err
 }

@@ -30,7 +30,7 @@ func (o *Operator) Describe(ctx context.Context, sample *trace.Sample) (up bool)
 
 // notUp says why the operator is not up yet, judging by everything but its metrics.
 func (o *Operator) notUp(ctx context.Context) string {
-	if why := o.Starting(ctx); why != "" || o.local == nil || o.starting.IsZero() {
+	if why := o.Starting(ctx); why != "" || o.direct || o.starting.IsZero() {
 		return why
 	}
 	s, known := o.session, false

@@ -31,19 +31,28 @@ type accounts struct {
 	own    bool
 }
 
-func (a accounts) identity(ctx context.Context, rbac *profile.RBAC) (id identity, err error) {
+func (s *Session) accounts() accounts {
+	return accounts{client: s.housekeeping, name: s.name, own: s.Cluster.Own}
+}
+
+// open makes the namespace, and returns a token that may read metrics.
+func (a accounts) open(ctx context.Context) (metricsToken string, _ error) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.name}}
 	if _, err := a.client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
-		return id, err
+		return "", err
 	}
 	reader := &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: a.name + "-metrics"},
 		Rules:      []rbacv1.PolicyRule{{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}},
 	}
 	if _, err := a.client.Typed.RbacV1().ClusterRoles().Create(ctx, reader, metav1.CreateOptions{}); err != nil {
-		return id, err
+		return "", err
 	}
-	if id.metricsToken, err = a.create(ctx, "metrics", reader.Name); err != nil {
+	return a.create(ctx, "metrics", reader.Name)
+}
+
+func (a accounts) identity(ctx context.Context, rbac *profile.RBAC) (id identity, err error) {
+	if id.metricsToken, err = a.open(ctx); err != nil {
 		return id, err
 	}
 	var rbacNamespace, rbacAccount string

@@ -21,42 +21,31 @@ type Operator struct {
 	operator.Operator
 
 	// local is nil for an operator that is deployed in the cluster.
-	local   *operator.Local
+	local *operator.Local
+	// direct means that its requests do not pass through settle.
+	direct  bool
 	session *Session
 	// starting is when it was last seen to be starting, until it is up.
 	starting time.Time
 }
 
-// Launch starts a version, and registers its webhooks. With wait set, or for a deployed operator,
-// it returns only once the operator is up or has crashed.
+// Launch registers the operator's webhooks, and starts a version. With wait set, it returns only once
+// the operator is up or has crashed.
 func (o *Operator) Launch(ctx context.Context, version string, wait bool) error {
-	if o.local != nil {
-		if err := o.registerWebhooks(ctx); err != nil {
-			return err
-		}
-	}
-	if err := o.start(ctx, version); err != nil || !wait && o.local != nil {
-		return err
-	}
-	err := poll.Patiently(ctx, func() string {
-		if why := o.Starting(ctx); o.Crash() == nil {
-			return why
-		}
-		return ""
-	})
-	if err != nil || o.Crash() != nil || o.local != nil {
-		return err
-	}
-	return o.registerWebhooks(ctx)
-}
-
-func (o *Operator) registerWebhooks(ctx context.Context) error {
 	for _, configuration := range o.Webhooks() {
 		if _, err := o.session.User.Apply(ctx, configuration); err != nil {
 			return err
 		}
 	}
-	return nil
+	if err := o.start(ctx, version); err != nil || !wait {
+		return err
+	}
+	return poll.Patiently(ctx, func() string {
+		if why := o.Starting(ctx); o.Crash() == nil {
+			return why
+		}
+		return ""
+	})
 }
 
 func (o *Operator) start(ctx context.Context, version string) error {
@@ -75,10 +64,10 @@ func (o *Operator) stop(ctx context.Context) error {
 	return o.session.Drain(ctx)
 }
 
-// Pause stops a local operator between scenarios, so that a looping one takes no CPU from other clusters.
+// Pause stops the operator between scenarios, so that a looping one takes no CPU from other clusters.
 func (o *Operator) Pause(ctx context.Context) {
-	if o.local != nil && !o.session.Choice.Keep {
-		_ = o.local.Stop(ctx) // It cannot fail.
+	if !o.session.Choice.Keep {
+		_ = o.Stop(ctx) // The next reset tries again, and reports the error.
 	}
 }
 
@@ -87,7 +76,7 @@ func (o *Operator) Pause(ctx context.Context) {
 func (o *Operator) Replace(ctx context.Context, version string) (start func() error, err error) {
 	s := o.session
 	err = o.stop(ctx)
-	if err == nil && (s.Cluster.Own || o.local != nil) {
+	if err == nil && (s.Cluster.Own || o.Proxied()) {
 		err = s.wiper.LeaderLocks(ctx)
 	}
 	if err == nil {
@@ -140,4 +129,4 @@ func (o *Operator) Watches(h client.Handle) bool {
 }
 
 // Proxied reports whether the operator's requests pass through settle.
-func (o *Operator) Proxied() bool { return o.local != nil }
+func (o *Operator) Proxied() bool { return !o.direct }

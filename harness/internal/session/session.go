@@ -35,6 +35,8 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
+const loopback = "127.0.0.1"
+
 // Options is what a [Session] needs. All fields are required.
 type Options struct {
 	Profile      *profile.Profile
@@ -101,7 +103,7 @@ func Connect(ctx context.Context, o Options) (_ *Session, err error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.closers = append(s.closers, s.Cluster.Stop)
-	s.Cluster.WebhookHost = cmp.Or(o.Choice.WebhookHost, s.Cluster.WebhookHost, "127.0.0.1")
+	s.Cluster.WebhookHost = cmp.Or(o.Choice.WebhookHost, s.Cluster.WebhookHost, loopback)
 	config := s.Cluster.Config
 	config.QPS, config.UserAgent, config.WarningHandler = -1, trace.Manager, rest.NoWarnings{}
 	return s, nil
