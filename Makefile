@@ -44,8 +44,11 @@ $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
 
+# e2e/prepare.sh leaves its settings in bin/e2e.env. E2E=short takes one cluster, and RUN picks tests.
 e2e:
-	SETTLE_E2E=1 go test -count 1 -timeout 90m -v ./e2e
+	go build -o bin/e2e/settle -ldflags '-s -w' ./cmd/settle
+	[ ! -f bin/e2e.env ] || . bin/e2e.env; \
+	SETTLE_E2E=$(or $(E2E),all) go test -exec $(CURDIR)/e2e/network.sh -count 1 -timeout 0 -v -run '$(RUN)' ./e2e
 
 bench: build
 	SETTLE=$(CURDIR)/bin/settle go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench ./harness/cluster/envtest ./harness/matchers ./harness/verdict

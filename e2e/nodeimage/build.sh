@@ -15,6 +15,8 @@ usage() {
 
 		  --tag NAME   name of the image (default settle-node:latest)
 		  --work DIR   keep the Debian tree and the binaries in DIR, and reuse them next time
+
+		The image goes to the engine that kind would choose. KIND_EXPERIMENTAL_PROVIDER names another.
 	EOF
 }
 
@@ -28,7 +30,19 @@ fail() {
 check_tools() {
 	command -v go >/dev/null || fail "go is not installed"
 	command -v mmdebstrap >/dev/null || fail "mmdebstrap is not installed: apt-get install mmdebstrap"
-	docker version >/dev/null 2>&1 || fail "no Docker engine answers: install Docker and start it"
+	command -v "$engine" >/dev/null || fail "$engine is not installed: kind needs Docker or Podman"
+	"$engine" version >/dev/null 2>&1 || fail "$engine does not answer: start it, or set KIND_EXPERIMENTAL_PROVIDER"
+}
+
+# A docker command may be Podman under another name, which kind does not take for Docker.
+choose_engine() {
+	if [[ -n ${KIND_EXPERIMENTAL_PROVIDER-} ]]; then
+		echo "$KIND_EXPERIMENTAL_PROVIDER"
+	elif [[ $(docker -v 2>/dev/null) == 'Docker version'* ]]; then
+		echo docker
+	else
+		echo podman
+	fi
 }
 
 # Prints this host's sources of Debian's main component, one apt line each.
@@ -110,7 +124,8 @@ import_image() {
 	cp "$work/debian.tar" "$work/node.tar"
 	# Docker refuses an archive that lists a path twice, so the folders are left implied.
 	(cd "$tree" && find . ! -type d | tar --owner=0 --group=0 -rf "$work/node.tar" -T -)
-	docker import \
+	[[ $engine == podman && $tag != */* ]] && tag=localhost/$tag
+	"$engine" import \
 		--change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
 		--change 'ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/sbin/boot"]' \
 		"$work/node.tar" "$tag" >/dev/null
@@ -129,6 +144,7 @@ while (($#)); do
 	shift 2
 done
 
+engine=$(choose_engine)
 check_tools
 if [[ -z $work ]]; then
 	work=$(mktemp -d)
@@ -143,4 +159,4 @@ step "Compiling Kubernetes"
 build_binaries
 step "Importing the image"
 import_image
-step "Built $tag"
+step "Built $tag in $engine"
