@@ -94,6 +94,8 @@ type Step struct {
 	// Within and MaxChanges replace the bounds for this step.
 	Within     time.Duration `json:"within,omitzero"`
 	MaxChanges int           `json:"maxChanges,omitzero"`
+	// QuietFor replaces the quiet window of an operator without metrics, whose pace is known.
+	QuietFor time.Duration `json:"quietFor,omitzero"`
 }
 
 // End closes a step.

@@ -55,8 +55,7 @@ type Thresholds struct {
 	// unbounded-growth.
 	KnownGrowthWait time.Duration `json:"knownGrowthWait"`
 
-	// SightingGap is the least time between two times of last sight that do not set each other off. With
-	// zero, such times, stages of work and what is made at boot count as any other change does.
+	// SightingGap is the least time between two times of last sight that do not set each other off.
 	SightingGap time.Duration `json:"sightingGap,omitzero"`
 	// GivenUpAfter is how long an operator with no work, timer or retry must leave an isolated cluster alone
 	// for the deadline to be of no more use. With zero the deadline is always waited for.
@@ -82,6 +81,10 @@ func DefaultThresholdsFor(controllerManager bool) Thresholds {
 	}
 	return t
 }
+
+// KnowsHabits reports whether times of last sight, stages of work and what is made at boot are told from other
+// changes. A trace of version 1 was judged without that.
+func (t Thresholds) KnowsHabits() bool { return t.SightingGap > 0 }
 
 // OrDefault returns t, or [DefaultThresholds] if t is zero.
 func (t Thresholds) OrDefault() Thresholds { return cmp.Or(t, DefaultThresholds()) }

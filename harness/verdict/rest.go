@@ -8,6 +8,7 @@ import (
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict/internal/detect"
+	"github.com/settle-harness/settle/internal/words"
 )
 
 // Progress is the state of the open step, as of its latest sample.
@@ -22,6 +23,8 @@ type Progress struct {
 	Quiet time.Duration
 	// Unanswered means that no reconcile has finished since a write that the operator watches.
 	Unanswered bool
+	// LongestPause is the longest time in this step after which a request or an event has come.
+	LongestPause time.Duration
 	// Idle means that the operator shows no work, Evident that its metrics vouch for that, and Starting that it is not up yet.
 	Idle, Evident, Starting bool
 
@@ -37,7 +40,9 @@ type Timer = detect.Timer
 // evidence returns what a sample says of the operator, with no conclusion drawn.
 func (s *openStep) evidence(sample *trace.Sample) Progress {
 	o := &s.view.Operator
-	return Progress{Quiet: s.quiet(), Unanswered: o.Unanswered, Idle: o.Idle, Evident: !s.needsWindow(sample), Starting: sample.Starting}
+	return Progress{
+		Quiet: s.quiet(), Unanswered: o.Unanswered, LongestPause: s.longestPause, Idle: o.Idle, Evident: !s.needsWindow(sample), Starting: sample.Starting,
+	}
 }
 
 // advance works out the progress from a sample and the detectors' combined report on it.
@@ -95,8 +100,8 @@ func (s *openStep) unrest(sample *trace.Sample, holds []detect.Hold) string {
 		return sample.Busy
 	case !v.Operator.Idle && !circling:
 		return "the operator is busy: " + cmp.Or(strings.Join(v.Operator.BusySince(v.Now), ", "), "requests or events are arriving")
-	case s.needsWindow(sample) && s.quiet() < v.Bounds.QuietFor:
-		return "no reconcile is known to have run, so the cluster must stay quiet for " + v.Bounds.QuietFor.String()
+	case s.needsWindow(sample) && s.quiet() < s.window(sample):
+		return "no reconcile is known to have run, so the cluster must stay quiet for " + words.Brief(s.window(sample))
 	}
 	return ""
 }
@@ -116,6 +121,14 @@ func (s *openStep) quiet() time.Duration {
 // needsWindow reports whether there is no evidence that the operator has reacted.
 func (s *openStep) needsWindow(sample *trace.Sample) bool {
 	return !sample.Metered || s.view.Operator.Unanswered
+}
+
+// window is how long the cluster must stay quiet where there is no such evidence.
+func (s *openStep) window(sample *trace.Sample) time.Duration {
+	if s.QuietFor > 0 && !sample.Metered {
+		return s.QuietFor
+	}
+	return s.view.Bounds.QuietFor
 }
 
 // circling reports whether the operator is busy only with known findings. They have gone round many

@@ -191,3 +191,39 @@ var _ = Describe("Rest", func() {
 		Expect(r.result()).To(end(verdict.Fail, trace.RejectedWrite))
 	})
 })
+
+var _ = DescribeTable("A quiet window that the operator's pace has shortened", func(metered bool, want time.Duration) {
+	r := begin()
+	r.ask(trace.Step{Text: "I install a", On: []string{"a"}, QuietFor: 2 * time.Second})
+	if !metered {
+		r.unmetered()
+	}
+	began := r.now
+	r.during(0, func(i int) {
+		if i == 10 {
+			r.sample.Traffic++
+		}
+		if i == 20 {
+			Expect(r.Progress().LongestPause).To(BeNumerically("~", 10*tick, tick))
+		}
+	})
+	Expect(r.now - began).To(BeNumerically("~", want, 2*tick))
+},
+	Entry("counts without metrics", false, 2*time.Second),
+	Entry("does not where they show that it has not answered", true, 10*time.Second),
+)
+
+var _ = DescribeTable("A status that goes back and forth", func(rolling bool, want verdict.Status) {
+	r := begin()
+	r.install("a")
+	r.loop(40, func(i int) {
+		if rolling {
+			r.change(trace.Change{Object: trace.Ref{Kind: "Pod", Name: "p"}, Writer: "kubelet"}, "status.phase", strconv.Itoa(i))
+		}
+		r.set(widget, "status.ready", strconv.Itoa(i%2))
+	})
+	Expect(r.result().Status).To(Equal(want))
+},
+	Entry("follows a rolling update", true, verdict.Pass),
+	Entry("is a fight without one", false, verdict.Fail),
+)

@@ -33,8 +33,9 @@ type openStep struct {
 	delayed      time.Duration
 	onKubernetes bool
 	// lastTraffic is when the count of requests last moved, and traffic that count.
-	lastTraffic time.Duration
-	traffic     uint64
+	lastTraffic  time.Duration
+	traffic      uint64
+	longestPause time.Duration
 }
 
 func (s *openStep) observe(e *detect.Event) {
@@ -86,6 +87,7 @@ func (s *openStep) sampled(sample *trace.Sample, now time.Duration) {
 		s.Starved += sample.Starved
 	}
 	if sample.Traffic != s.traffic || sample.Busy != "" {
+		s.longestPause = max(s.longestPause, now-max(s.lastTraffic, s.At, s.view.Operator.Cue))
 		s.lastTraffic, s.traffic = now, sample.Traffic
 	}
 }

@@ -158,7 +158,7 @@ func (p *controlPlane) configure() *envtest.ControlPlane {
 		Path: etcdServer.link, Out: etcdServer.log, Err: etcdServer.log, StartTimeout: startTimeout,
 		DataDir: filepath.Join(p.dir, "data"), URL: &url.URL{Scheme: "http", Host: p.ports[0].Address()},
 	}
-	etcd.Configure().Set("heartbeat-interval", "2").Set("election-timeout", "20").Set("log-level", "warn").
+	etcd.Configure().Set("heartbeat-interval", "20").Set("election-timeout", "100").Set("log-level", "warn").
 		Set("quota-backend-bytes", strconv.Itoa(8<<30))
 
 	api := &envtest.APIServer{

@@ -41,7 +41,7 @@ func (s *Scenario) Expect(ctx context.Context, kind, name string, e trace.Expect
 		return err == nil && readsState && !recording.Ask(slot.Recording, func(j *verdict.Judge) bool { return j.Meets(&e) })
 	}
 	patience := stillness
-	if s.steps.sleeps() {
+	if s.steps.sleeps() || s.steps.window > 0 {
 		patience = max(patience, wait.Occasion{Bounds: slot.Profile.Bounds}.Window())
 	}
 	for waited := time.Duration(0); waited < patience && breached(); waited += stillness {

@@ -30,6 +30,7 @@ type Shared struct {
 	OnNote func(string)
 
 	timers wait.Timers
+	pace   wait.Pace
 	// unheeded is a set of users' objects that the operator does not answer.
 	unheeded sync.Map
 	// visited and probed are sets of visits, demanded one of the keys of intents that must be compared, and

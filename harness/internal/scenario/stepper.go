@@ -100,6 +100,8 @@ type stepper struct {
 	demandsReady bool
 	// causes are those of the steps since the cluster was last at rest.
 	causes []string
+	// window is the latest step's quiet window, if the operator's pace has shortened that.
+	window time.Duration
 	// reported counts the findings that have been returned as errors.
 	reported  int
 	disturbed disturbed
@@ -176,6 +178,8 @@ func (s *stepper) step(ctx context.Context, a action) error {
 		defer s.slot.Injector.Disarm()
 	}
 	s.intent, s.unsettled, s.open = a.Intent, a.noWait, true
+	s.window = s.shared.pace.Window(s.occasion(a))
+	a.QuietFor = s.window
 	s.slot.Recording.Append(trace.Event{Step: &a.Step})
 	s.name, s.began, s.spoke = strconv.Quote(a.Text), time.Now(), time.Now()
 	if a.Kind == trace.Probe {
@@ -264,28 +268,32 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 	if settled, err = loop.Until(ctx, wait.Rest(0)); !settled {
 		return false, err
 	}
+	occasion := s.occasion(a)
+	if p := s.progress(); !p.Evident {
+		s.shared.pace.Learn(occasion, p.LongestPause)
+	}
 	planted, err := s.atRest.plant(ctx)
 	if err != nil {
 		return false, err
 	}
-	occasion := wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit}
 	goal := wait.Rest(a.quiet)
 	if a.Kind != trace.Probe {
 		goal = s.shared.timers.Run(occasion, goal)
 	}
-	reached, _ := goal(recording.Ask(s.slot.Recording, (*verdict.Judge).Progress))
+	reached, _ := goal(s.progress())
 	if planted || !reached {
 		if settled, err = loop.Until(ctx, goal); !settled {
 			return false, err
 		}
 	}
-	if recording.Ask(s.slot.Recording, (*verdict.Judge).Progress).Unanswered {
+	if s.progress().Unanswered {
 		s.atRest.plantedUnheeded()
 	}
 	if err := s.atRest.survey(ctx); err != nil {
 		return false, err
 	}
-	hadSecondLook := a.quiet >= stillness && !s.sleeps()
+	patience := s.patience()
+	hadSecondLook := a.quiet >= patience && !s.sleeps()
 	if hadSecondLook || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
 		return true, nil
 	}
@@ -295,10 +303,27 @@ func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) 
 		}
 	}
 	occasion.Thorough = s.disturbed.count == 0
-	if settled, err = loop.Until(ctx, s.shared.timers.Run(occasion, wait.Rest(stillness))); !settled {
+	if settled, err = loop.Until(ctx, s.shared.timers.Run(occasion, wait.Rest(patience))); !settled {
 		return false, err
 	}
 	return true, s.atRest.survey(ctx)
+}
+
+func (s *stepper) progress() verdict.Progress {
+	return recording.Ask(s.slot.Recording, (*verdict.Judge).Progress)
+}
+
+func (s *stepper) occasion(a action) wait.Occasion {
+	return wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit}
+}
+
+// patience is the length of a second look. Where no metrics vouch for the operator, that is the whole quiet
+// window, whatever its pace has been.
+func (s *stepper) patience() time.Duration {
+	if s.progress().Evident {
+		return stillness
+	}
+	return max(stillness, s.slot.Profile.Bounds.QuietFor)
 }
 
 // sleeps reports whether the operator may have a timer pending.

@@ -147,7 +147,7 @@ func (h *history) update(v *View, e *Event) {
 // stage counts a write of new values as a stage, if the operator waited for something before it.
 func (h *history) stage(v *View) {
 	switch {
-	case v.Thresholds.SightingGap == 0 || h.changes == 1:
+	case !v.Thresholds.KnowsHabits() || h.changes == 1:
 	case h.rolledOut:
 		h.rollouts++
 	case v.Operator.idles > h.idles && len(v.Timers.sleepers()) > 0:

@@ -2,7 +2,6 @@ package detect
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -20,9 +19,7 @@ type probes struct {
 	// rounds counts the probes in the row that changed something, and changed is what they changed.
 	rounds  int
 	changed map[trace.Ref]*history
-	// written holds the fields that the operator has set since it started. Restless holds those that it set
-	// twice in one life, anywhere in the scenario, which therefore are not made at boot.
-	written, restless map[objectField]bool
+	boots   boots
 }
 
 type objectField struct {
@@ -37,44 +34,16 @@ type Stage struct {
 	Paths []trace.Path
 }
 
-var (
-	certificateKey = regexp.MustCompile(`(?i)(crt|cert|certificate|pem|bundle)$`)
-	privateKey     = regexp.MustCompile(`(?i)key$`)
-	startKey       = regexp.MustCompile(`(^|[^a-z])(start|boot)|Start|Boot`)
-)
-
 func (p *probes) observe(v *View, e *Event) {
+	p.boots.observe(e)
 	switch {
 	case e.Scenario != nil:
-		*p = probes{written: map[objectField]bool{}, restless: map[objectField]bool{}}
-	case e.Process != nil:
-		clear(p.written)
+		*p = probes{boots: p.boots}
 	case e.Step != nil && e.Step.Kind != trace.Probe:
 		p.rounds, p.changed = 0, nil
 	case e.Step != nil && p.rounds == 0:
 		p.sleepers = v.Timers.sleepers()
-	case e.Role == Charged && e.Change.Op != trace.Deleted:
-		p.wrote(e.Change)
 	}
-}
-
-func (p *probes) wrote(c *trace.Change) {
-	for _, f := range c.Fields {
-		if c.Object.IsCRD() && c.Op == trace.Created || !mayBeMadeAtBoot(f.Path) {
-			continue
-		}
-		field := objectField{c.Object, f.Path}
-		p.restless[field] = p.restless[field] || p.written[field] && f.From != ""
-		p.written[field] = true
-	}
-}
-
-func mayBeMadeAtBoot(path trace.Path) bool {
-	if path.Under("spec.template") {
-		return false
-	}
-	key := lastKey(path)
-	return certificateKey.MatchString(key) || privateKey.MatchString(key) || startKey.MatchString(key)
 }
 
 // conclude judges the objects that a probe has changed.
@@ -83,7 +52,7 @@ func (p *probes) conclude(v *View, o Outcome, changed map[trace.Ref]*history) (r
 	for _, ref := range world.SortedRefs(changed) {
 		h := changed[ref]
 		f := notIdempotent(ref, h)
-		if f.Warning = p.harmless(v, ref, h); f.Warning {
+		if f.Warning = p.boots.harmless(v, ref, h); f.Warning {
 			f.Summary = "gets a new certificate or time when the operator starts"
 		}
 		if f.Warning || !p.mayBeStage(v, h) || v.Masks.Known(f) {
@@ -112,7 +81,7 @@ func (p *probes) conclude(v *View, o Outcome, changed map[trace.Ref]*history) (r
 // way back, and a new value for a Secret's key are no progress.
 func (p *probes) mayBeStage(v *View, h *history) bool {
 	return len(p.sleepers) > 0 && h.returns == 0 && h.creations*h.deletions == 0 && (h.progressed || h.creations+h.deletions > 0) &&
-		!h.rekeyed && v.Thresholds.SightingGap > 0
+		!h.rekeyed && v.Thresholds.KnowsHabits()
 }
 
 // repeats reports whether a field is back at a value that it had earlier in the row.
@@ -154,28 +123,6 @@ func (p *probes) endRow(v *View, report *Report) {
 		}
 	}
 	p.rounds, p.changed = 0, nil
-}
-
-// harmless reports whether all that changed is times of last sight, and a certificate or a start time that
-// is made at each boot.
-func (p *probes) harmless(v *View, ref trace.Ref, h *history) bool {
-	o := v.World.Object(ref)
-	if v.Thresholds.SightingGap == 0 || o == nil || h.creations != h.deletions || h.creations > 1 {
-		return false
-	}
-	paths := slices.Collect(maps.Keys(h.paths))
-	if h.creations > 0 {
-		paths = slices.DeleteFunc(slices.Collect(maps.Keys(o.Fields)), func(path trace.Path) bool { return !path.Under("data") })
-	}
-	paths = slices.DeleteFunc(paths, func(path trace.Path) bool { return path == generation || h.paths[path].onlyLooked() })
-	hasCertificate := slices.ContainsFunc(paths, func(path trace.Path) bool { return certificateKey.MatchString(lastKey(path)) })
-	madeAtBoot := func(path trace.Path) bool {
-		key := lastKey(path)
-		isKeyPair := certificateKey.MatchString(key) || hasCertificate && privateKey.MatchString(key)
-		isStartTime := startKey.MatchString(key) && v.isTime(o.Fields[path])
-		return mayBeMadeAtBoot(path) && (isKeyPair || isStartTime) && o.Fields[path] != "" && !p.restless[objectField{ref, path}]
-	}
-	return (len(paths) > 0 || h.creations == 0) && !slices.ContainsFunc(paths, func(path trace.Path) bool { return !madeAtBoot(path) })
 }
 
 func notIdempotent(ref trace.Ref, h *history) Finding {

@@ -68,7 +68,7 @@ func (v *View) sighting(c *trace.Change) bool {
 
 // isLook reports whether a field of the status moves from one time to another, and is not that of a transition.
 func (v *View) isLook(f trace.Field) bool {
-	return v.Thresholds.SightingGap > 0 && f.Path.Under("status") && v.isTime(f.To) && (f.From == "" || v.isTime(f.From)) &&
+	return v.Thresholds.KnowsHabits() && f.Path.Under("status") && v.isTime(f.To) && (f.From == "" || v.isTime(f.From)) &&
 		!strings.Contains(strings.ToLower(lastKey(f.Path)), "transition")
 }
 

@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -18,6 +19,7 @@ func serveEmbedded(server string, args []string) error {
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(2 << 30)
 	if server == Etcd {
+		runtime.GOMAXPROCS(1) // Its work is serial, and passing it between threads costs a third of its time.
 		etcdmain.Main(os.Args)
 		return nil
 	}
