@@ -1,10 +1,12 @@
 package components
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -63,6 +65,9 @@ func Plan(p *profile.Profile, step scenarios.Step, before, after trace.Intent) (
 	case scenarios.DeleteInForeground:
 		return deleteTopLevel(p, metav1.DeletePropagationForeground), nil
 	case scenarios.Unmanage:
+		if c := named(p, step.Component)[0]; c.Install == nil {
+			return []Write{{Target: c.Target, Patch: c.Unmanaged, Origin: c.Origin}}, nil
+		}
 		return patchTargets(p, named(p, step.Component), after)
 	}
 	switched := named(p, slices.Concat(step.Uninstall, step.Install)...)
@@ -75,8 +80,34 @@ func Plan(p *profile.Profile, step scenarios.Step, before, after trace.Intent) (
 		for _, object := range c.Manifest {
 			writes = append(writes, Applying(p, object))
 		}
+		if err == nil && c.Install == nil && slices.Contains(before.LeftUnmanaged, c.Name) {
+			var undo Write
+			undo, err = manageAgain(c)
+			writes = append(writes, undo)
+		}
 	}
 	return writes, err
+}
+
+// manageAgain undoes the unmanaged patch of a component with a manifest. An apply would leave the fields that it added.
+func manageAgain(c profile.Component) (Write, error) {
+	managed := []byte("{}")
+	var err error
+	if i := slices.IndexFunc(c.Manifest, func(o profile.Object) bool { return keyOf(o) == key(c.Target) }); i >= 0 {
+		managed, err = c.Manifest[i].MarshalJSON()
+	}
+	// Each value of the patch goes back to what the manifest has. Maps stay, since others may have keys in them.
+	var undo func(patch gjson.Result, path trace.Path, inverse []byte) []byte
+	undo = func(patch gjson.Result, path trace.Path, inverse []byte) []byte {
+		if !patch.IsObject() {
+			return path.With(inverse, cmp.Or(path.Lookup(managed), "null"))
+		}
+		for name, member := range patch.Map() {
+			inverse = undo(member, path.Child(name), inverse)
+		}
+		return inverse
+	}
+	return Write{Target: c.Target, Patch: undo(gjson.ParseBytes(c.Unmanaged), "", []byte("{}")), Origin: c.Origin}, err
 }
 
 func named(p *profile.Profile, names ...string) (components []profile.Component) {

@@ -15,7 +15,7 @@ type Write struct {
 	Target profile.Target
 	// Propagation is set for a deletion.
 	Propagation metav1.DeletionPropagation
-	// Patch is a JSON merge patch. If the target is missing, Object is applied instead.
+	// Patch is a JSON merge patch. If the target is missing, Object, if set, is applied instead.
 	Patch  []byte
 	Object profile.Object
 	// Origin says where the user wrote it.
@@ -33,7 +33,7 @@ func (w Write) Send(ctx context.Context, c *client.Client) (client.Written, erro
 	case w.Propagation != "":
 		return c.Delete(ctx, target, w.Propagation)
 	case w.Patch != nil:
-		if written, err := c.PatchLasting(ctx, target, w.Patch); !apierrors.IsNotFound(err) {
+		if written, err := c.PatchLasting(ctx, target, w.Patch); !apierrors.IsNotFound(err) || w.Object == nil {
 			return written, err
 		}
 	}
