@@ -29,6 +29,14 @@ type campaign struct {
 	fired map[string]bool
 	// names counts the scenarios with each name.
 	names map[string]int
+	// suspects holds the case with the fewest disturbances that has shown each difference in the end state.
+	suspects []suspect
+}
+
+type suspect struct {
+	verdict.Finding
+
+	shownBy disturbances.Case
 }
 
 // disturb runs the cases of a part. One with several disturbances that shows harm is split, until each culprit
@@ -49,7 +57,47 @@ func (e *explorer) disturb(ctx context.Context, part trace.Part, attempt int) re
 		left -= len(queue)
 		queue = c.round(ctx, queue)
 	}
+	c.confirm(ctx)
 	return c.coverage(all)
+}
+
+// confirm runs each case that has shown a difference again, and its route twice more undisturbed.
+func (c *campaign) confirm(ctx context.Context) {
+	var again, plain []Case
+	seen := map[string]bool{}
+	add := func(cases []Case, more ...Case) []Case {
+		key := more[0].Route.String()
+		if seen[key] {
+			return cases
+		}
+		seen[key] = true
+		return append(cases, more...)
+	}
+	for _, s := range c.suspects {
+		disturbed := c.newCase(s.shownBy)
+		rehearsal, _ := disturbed.undisturbed()
+		again, plain = add(again, disturbed), add(plain, rehearsal, rehearsal)
+	}
+	c.runUnreported(ctx, plain)
+	c.runAll(ctx, c.inAttempt(c.attempt, again))
+}
+
+// suspect notes the differences that a case has shown, and reports whether there are any.
+func (c *campaign) suspect(generated disturbances.Case, result reports.Scenario) (differs bool) {
+	for _, d := range c.pool.first().Differences(result.Name) {
+		if !d.Disturbed {
+			continue
+		}
+		differs = true
+		i := slices.IndexFunc(c.suspects, func(s suspect) bool { return s.SameCause(d.Finding) })
+		switch {
+		case i < 0:
+			c.suspects = append(c.suspects, suspect{d.Finding, generated})
+		case len(generated.Disturbances) < len(c.suspects[i].shownBy.Disturbances):
+			c.suspects[i].shownBy = generated
+		}
+	}
+	return differs
 }
 
 // round runs cases, and returns those that their results call for.
@@ -73,6 +121,7 @@ func (c *campaign) round(ctx context.Context, queue []disturbances.Case) (next [
 			continue
 		}
 		c.keepShortest(generated, result)
+		differs := c.suspect(generated, result)
 		if c.part == trace.Drift || c.part == trace.Peers {
 			// Each is a step with a verdict of its own, so only those that had no turn are left.
 			if rest := indexes(len(result.Disturbances), len(generated.Disturbances)); !completed && len(rest) > 0 {
@@ -80,7 +129,7 @@ func (c *campaign) round(ctx context.Context, queue []disturbances.Case) (next [
 			}
 			continue
 		}
-		if c.harmed(result) && len(generated.Disturbances) > 1 {
+		if (differs || harmed(result)) && len(generated.Disturbances) > 1 {
 			next = append(next, split(generated, fired, len(result.Failing()) > 0)...)
 		}
 		// Those that fired may have kept the operator from the others' requests.
@@ -102,10 +151,9 @@ func (c *campaign) newCase(generated disturbances.Case) Case {
 }
 
 // harmed reports whether a scenario shows what a disturbance has done, known or not: either may hide more.
-func (c *campaign) harmed(result reports.Scenario) bool {
+func harmed(result reports.Scenario) bool {
 	class := result.Disturbances[0].Kind.Class()
-	return len(result.Failing()) > 0 || slices.ContainsFunc(result.Findings, func(f verdict.Finding) bool { return f.Class == class }) ||
-		slices.ContainsFunc(c.pool.first().Differences(result.Name), func(d verdict.Difference) bool { return d.Disturbed })
+	return len(result.Failing()) > 0 || slices.ContainsFunc(result.Findings, func(f verdict.Finding) bool { return f.Class == class })
 }
 
 // split divides the disturbances that fired in a case that has shown harm. Where that stopped the operator, the last one to

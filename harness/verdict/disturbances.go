@@ -108,18 +108,35 @@ func (e *EndStates) undisturbed(s *state, a *arrival) (runs []*arrival, noise *w
 	return runs, &e.rehearsalNoise
 }
 
-// harm returns the findings on how a disturbed arrival differs from the undisturbed ones.
-func (e *EndStates) harm(s *state, a *arrival) (all []Difference) {
+// harm returns how a disturbed arrival differs from the undisturbed ones, and the first of those.
+func (e *EndStates) harm(s *state, a *arrival) (findings []detect.Finding, first *arrival) {
 	runs, noise := e.undisturbed(s, a)
 	if len(runs) == 0 {
-		return nil
+		return nil, nil
 	}
 	states := make([]detect.EndState, len(runs))
 	for i, run := range runs {
 		states[i] = run.EndState
 	}
-	for _, found := range detect.CompareDisturbed(states, a.EndState, a.disturbance, noise) {
-		d := a.difference(found, runs[0])
+	return detect.CompareDisturbed(states, a.EndState, a.disturbance, noise), runs[0]
+}
+
+// disturbedDifferences returns the findings on a disturbed arrival. An exploration tries so many disturbances that
+// a race is sure to go the rare way under one of them, so there a difference is a warning until its case repeats it.
+func (e *EndStates) disturbedDifferences(s *state, a *arrival) (all []Difference) {
+	findings, undisturbed := e.harm(s, a)
+	for _, found := range findings {
+		repeats := func(other *arrival) bool {
+			if other.scenario == a.scenario || other.Route.Key != a.Route.Key || !slices.Equal(other.Route.Disturbances, a.Route.Disturbances) {
+				return false
+			}
+			again, _ := e.harm(s, other)
+			return slices.ContainsFunc(again, func(f detect.Finding) bool { return complete(f).SameCause(complete(found)) })
+		}
+		if a.part != "" && !slices.ContainsFunc(s.arrivals, repeats) {
+			found.Warning, found.Summary = true, found.Summary+", but no second run of the case has shown that"
+		}
+		d := a.difference(found, undisturbed)
 		d.Disturbed = true
 		all = append(all, d)
 	}
@@ -134,7 +151,6 @@ func (e *EndStates) harmed(intent trace.Intent, seen world.Snapshot, v *detect.V
 	if s == nil || scenario.disturbed.Last == nil {
 		return false, false
 	}
-	a := newArrival(s.base.Variant(seen), v, scenario)
-	runs, _ := e.undisturbed(s, a)
-	return len(e.harm(s, a)) > 0, len(runs) > 0
+	findings, undisturbed := e.harm(s, newArrival(s.base.Variant(seen), v, scenario))
+	return len(findings) > 0, undisturbed != nil
 }

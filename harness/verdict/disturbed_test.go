@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"slices"
 	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -95,6 +96,21 @@ var _ = Describe("A disturbed run", func() {
 			}
 		}, "data ends differently"),
 	)
+
+	It("of an exploration only warns until its case has shown the difference twice", func() {
+		var failing []int
+		for i := range 4 {
+			r.scenario(trace.Scenario{Name: strconv.Itoa(i), Part: trace.Crashes, Footprints: i < 2})
+			r.install("a")
+			if i >= 2 {
+				r.inject(trace.KillAfter, config, trace.Fired)
+			}
+			r.set(config, "data.a", strconv.FormatBool(i >= 2))
+			r.rest()
+			failing = append(failing, len(slices.DeleteFunc(r.states.Differences(), func(d verdict.Difference) bool { return d.Warning })))
+		}
+		Expect(failing).To(Equal([]int{0, 0, 0, 1}))
+	})
 
 	DescribeTable("that never gets ready", func(rehearsed bool, class trace.Class) {
 		r.scenario(trace.Scenario{Rehearsed: rehearsed})

@@ -201,7 +201,7 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 			switch {
 			case !include(s, a):
 			case a.disturbance != "":
-				all = append(all, e.harm(s, a)...)
+				all = append(all, e.disturbedDifferences(s, a)...)
 			case s.reference != nil:
 				all = append(all, e.against(s, a)...)
 			}

@@ -5,6 +5,7 @@ package disturbances
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios"
@@ -90,7 +91,8 @@ func spare(cases []Case) []Case {
 func prune(all []trace.Disturbance, few int) (kept, alike []trace.Disturbance) {
 	seen := map[string]int{}
 	for _, d := range all {
-		sort := fmt.Sprint(d.Kind, d.Operation, d.Object.Kind, d.Removes, d.Path.Segments()[:min(2, len(d.Path.Segments()))])
+		generated, segments := strings.Contains(d.Object.Name, "*"), d.Path.Segments()
+		sort := fmt.Sprint(d.Kind, d.Operation, d.Object.Kind, generated, d.Removes, segments[:min(2, len(segments))])
 		if seen[sort]++; seen[sort] <= few {
 			kept = append(kept, d)
 		} else {

@@ -19,6 +19,8 @@ type Route struct {
 	// Key is equal for routes that pass through the same intents. It is a digest of their keys.
 	Key    uint64
 	intent string
+	// Disturbances holds the text of each that was asked for.
+	Disturbances []string
 	// indirect means that some step did more than install one component or make one edit.
 	indirect          bool
 	removes, upgrades bool
@@ -48,7 +50,7 @@ func (r *Route) Add(s *trace.Step) {
 
 // Arm adds a disturbance, unless that is a step by itself.
 func (r *Route) Arm(in *trace.Injection) {
-	r.indirect = true
+	r.indirect, r.Disturbances = true, append(slices.Clip(r.Disturbances), in.Text)
 	if !in.Kind.Writes() && !in.Kind.Restarts() {
 		r.Steps = append(slices.Clip(r.Steps), in.Text)
 	}
