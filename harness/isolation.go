@@ -12,6 +12,9 @@ func OneAtATime(p *profile.Profile) bool {
 	return p.Operator.FixedPorts && !operator.Isolated(p.Operator)
 }
 
+// Isolated reports whether each instance of a profile's operator gets a private network on this machine.
+func Isolated(p *profile.Profile) bool { return operator.Isolated(p.Operator) }
+
 // checkIsolation says what the operator lacks where it asks for namespaces and gets none.
 func (r *Run) checkIsolation() error {
 	missing := operator.Missing(r.Profile.Operator)

@@ -18,6 +18,9 @@ func learnProfile(secrets *record.Secrets, p *profile.Profile) {
 	if p.Operator.Deploy != nil {
 		objects = append(objects, p.Operator.Deploy.Objects...)
 	}
+	if p.Operator.Pod != nil {
+		objects = append(objects, p.Operator.Pod.Objects...)
+	}
 	for _, c := range p.Components {
 		secrets.Publish(c.Name)
 		target := trace.Ref{Kind: c.Target.Kind, Namespace: c.Target.Namespace, Name: c.Target.Name}

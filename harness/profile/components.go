@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/settle-harness/settle/harness/manifest/release"
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
@@ -21,7 +24,7 @@ func (r resolver) checkName(at field, name string, reserved ...string) {
 	}
 }
 
-func (r resolver) components(specs map[string]componentSpec, setup []Object) []Component {
+func (r resolver) components(specs map[string]componentSpec, setup Setup) []Component {
 	const at field = "components"
 	if len(specs) > MaxComponents {
 		r.failf(at, "%d components are more than the limit of %d", len(specs), MaxComponents)
@@ -40,7 +43,7 @@ func (r resolver) components(specs map[string]componentSpec, setup []Object) []C
 	return components
 }
 
-func (r resolver) component(at field, name string, spec componentSpec, setup []Object) Component {
+func (r resolver) component(at field, name string, spec componentSpec, setup Setup) Component {
 	component := Component{
 		Name:        name,
 		Origin:      r.origin(at),
@@ -51,6 +54,9 @@ func (r resolver) component(at field, name string, spec componentSpec, setup []O
 		UserObjects: r.objects(at.child("userObjects"), spec.UserObjects),
 		Requires:    spec.Requires,
 		Conflicts:   spec.Conflicts,
+	}
+	if spec.Namespace != "" {
+		r.move(at.child("namespace"), spec.Namespace, component.Manifest, release.ScopesOf(setup.CRDs))
 	}
 	if spec.Ready != "" {
 		var err error
@@ -63,7 +69,7 @@ func (r resolver) component(at field, name string, spec componentSpec, setup []O
 	case len(spec.Manifest) > 0 && (spec.Install != nil || spec.Uninstall != nil):
 		r.failf(at.child("manifest"), "cannot be combined with install or uninstall; a component is switched by one or the other")
 	case len(spec.Manifest) > 0:
-		component.Target = r.manifestTarget(at, spec.Target, component.Manifest, setup)
+		component.Target = r.manifestTarget(at, spec.Target, component.Manifest, setup.Objects)
 	case spec.Target == nil:
 		r.failf(at, "needs either manifest, or target with install and uninstall")
 	case spec.Install == nil:
@@ -73,9 +79,22 @@ func (r resolver) component(at field, name string, spec componentSpec, setup []O
 	case bytes.Equal(spec.Install, spec.Uninstall):
 		r.failf(at.child("uninstall"), "is the same patch as install")
 	default:
-		component.Target = r.target(at.child("target"), *spec.Target, setup, "setup.objects")
+		component.Target = r.target(at.child("target"), *spec.Target, setup.Objects, "setup.objects")
 	}
 	return component
+}
+
+// move puts the namespaced objects of a manifest into a namespace.
+func (r resolver) move(at field, namespace string, manifest []Object, scopes release.Scopes) {
+	r.check(at, namespace, validation.IsDNS1123Label)
+	if len(manifest) == 0 {
+		r.failf(at, "applies only to a manifest; a target has a namespace of its own")
+	}
+	for _, object := range manifest {
+		if scopes.Namespaced(object) {
+			object.SetNamespace(namespace)
+		}
+	}
 }
 
 func (r resolver) manifestTarget(at field, spec *targetSpec, manifest, setup []Object) Target {

@@ -45,8 +45,10 @@ type webhooksSpec struct {
 
 type operatorSpec struct {
 	processSpec
+	From       *fromSpec              `json:"from" doc:"What the project ships, from which the arguments, environment, files, permissions, webhooks and CRDs are taken."`
+	Args       []template             `json:"args" doc:"Further arguments. One in the form --name=value replaces the shipped flag of that name."`
 	Build      []template             `json:"build" doc:"A command that runs once, before any cluster starts, in your environment."`
-	Copy       map[string]string      `json:"copy" doc:"Writable copies: a path under the scratch folder, and the file or folder to copy there."`
+	Copy       map[string]string      `json:"copy" doc:"Writable copies: a path under the scratch folder or an absolute one in the Pod, and the file or folder to copy there."`
 	Processes  map[string]processSpec `json:"processes" doc:"Further processes that cooperate with the operator, by name."`
 	Versions   map[string]versionSpec `json:"versions" doc:"Older versions to upgrade from, by name."`
 	RBAC       *rbacSpec              `json:"rbac" doc:"Runs the operator under its own permissions."`
@@ -99,6 +101,7 @@ type componentSpec struct {
 	Uninstall   patch       `json:"uninstall" doc:"The merge patch that removes it."`
 	Unmanaged   patch       `json:"unmanaged" doc:"The merge patch that makes the operator leave it alone."`
 	Manifest    list        `json:"manifest" doc:"Objects that are created to install it and deleted to remove it, instead of patches."`
+	Namespace   string      `json:"namespace" doc:"Moves the namespaced objects of manifest there."`
 	Ready       expression  `json:"ready" doc:"A CEL condition on the target, which is named object."`
 	UserObjects list        `json:"userObjects" doc:"Objects that are planted once it is ready, and must survive."`
 	Requires    list        `json:"requires" doc:"Components that must be installed whenever this one is."`

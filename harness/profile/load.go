@@ -26,6 +26,11 @@ func Load(path string, vars map[string]string) (*Profile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the profile: %w", err)
 	}
+	return Parse(path, data, vars)
+}
+
+// Parse is [Load] for a profile that need not have been written to its path.
+func Parse(path string, data []byte, vars map[string]string) (*Profile, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, fmt.Errorf("locating the profile: %w", err)
@@ -36,13 +41,14 @@ func Load(path string, vars map[string]string) (*Profile, error) {
 	}
 
 	r := resolver{source: src, dir: filepath.Dir(absolute), origins: map[Object]string{}, savedStatus: map[Object]map[string]any{}}
+	r.shipped = r.from("operator.from", doc.Operator.From)
 	profile := &Profile{Path: absolute, Dir: r.dir, Setup: r.setup(doc.Setup), origins: r.origins}
 	// What follows refers to the setup, and would only echo its mistakes.
 	if err := src.err(); err != nil {
 		return nil, err
 	}
-	profile.Operator = r.operator(doc.Operator, profile.Setup.CRDs)
-	profile.Components = r.components(doc.Components, profile.Setup.Objects)
+	profile.Operator = r.operator(doc.Operator, profile.Setup)
+	profile.Components = r.components(doc.Components, profile.Setup)
 	profile.Bounds = r.bounds(doc.Bounds)
 	profile.Accept = r.accept(doc.Accept)
 	profile.Edits = r.editRules(doc.Edits, profile.Components)
@@ -71,6 +77,8 @@ type resolver struct {
 	origins map[Object]string
 	// savedStatus holds the status that an object had in the cluster that it was saved from.
 	savedStatus map[Object]map[string]any
+	// shipped is nil without operator.from.
+	shipped *shipped
 }
 
 // locate returns the absolute form of a path in the profile, if it exists.

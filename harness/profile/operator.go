@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/settle-harness/settle/harness/manifest/release"
 )
 
 const (
@@ -16,12 +18,14 @@ const (
 	defaultWebhookPort = "9443"
 )
 
-func (r resolver) operator(spec operatorSpec, crds []Object) Operator {
+var rbacKinds = []string{"ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"}
+
+func (r resolver) operator(spec operatorSpec, setup Setup) Operator {
 	const at field = "operator"
 	operator := Operator{
 		Process: Process{Name: mainProcess},
 		Build:   texts(spec.Build),
-		Copy:    r.copies(at.child("copy"), spec.Copy),
+		Copy:    r.copies(at.child("copy"), spec.Copy, spec.Pod != nil || spec.From != nil),
 		RBAC:    r.rbac(at.child("rbac"), spec.RBAC),
 	}
 	operator.Pod = r.pod(at.child("pod"), spec.Pod, operator.RBAC)
@@ -29,7 +33,7 @@ func (r resolver) operator(spec operatorSpec, crds []Object) Operator {
 		operator.Process = r.process(at, mainProcess, spec.processSpec)
 	} else {
 		operator.Deploy = r.deploy(at.child("deploy"), spec.Deploy)
-		for _, name := range []string{"command", "env", "metrics", "health", "webhooks", "copy", "versions", "rbac", "pod"} {
+		for _, name := range []string{"from", "command", "args", "env", "metrics", "health", "webhooks", "copy", "versions", "rbac", "pod"} {
 			if r.has(at.child(name)) {
 				r.failf(at.child(name), "cannot be combined with deploy, whose manifests say how the operator runs")
 			}
@@ -40,16 +44,46 @@ func (r resolver) operator(spec operatorSpec, crds []Object) Operator {
 		r.checkName(at, name, mainProcess)
 		operator.Processes = append(operator.Processes, r.process(at, name, spec.Processes[name]))
 	}
-	operator.FixedPorts = spec.FixedPorts || hasFixedPort(operator.Process) || slices.ContainsFunc(operator.Processes, hasFixedPort)
+	if r.shipped != nil {
+		r.shipped.complete(&operator, setup)
+	}
+	// A shipped container has a network to itself, and may listen on any port.
+	operator.FixedPorts = spec.FixedPorts || r.shipped != nil || hasFixedPort(operator.Process) || slices.ContainsFunc(operator.Processes, hasFixedPort)
 
-	current := Version{Command: operator.Command, Env: operator.Env, CRDs: crds}
+	current := Version{Command: operator.Command, Env: operator.Env, CRDs: setup.CRDs}
 	operator.Versions = map[string]Version{Current: current}
 	for _, name := range keysInOrder(r.source, at.child("versions"), spec.Versions) {
 		at := at.child("versions").child(name)
 		r.checkName(at, name, Current)
 		operator.Versions[name] = r.version(at, spec.Versions[name], current)
 	}
+	for name, version := range operator.Versions {
+		version.Command = slices.Concat(version.Command, withArgs(r.shipped.arguments(version.Env), texts(spec.Args)))
+		operator.Versions[name] = version
+	}
+	operator.Command = operator.Versions[Current].Command
 	return operator
+}
+
+// complete adds what the project ships to what the profile says of the operator.
+func (s *shipped) complete(operator *Operator, setup Setup) {
+	operator.Env = s.environment(operator.Pod, slices.Concat(s.Objects(), setup.Objects), operator.Env)
+	operator.LeftOut = s.leftOut()
+	if !s.ignores(IgnoreWebhooks) && s.webhooks.Port != 0 {
+		operator.Webhooks = cmp.Or(operator.Webhooks, &Webhooks{Port: strconv.Itoa(s.webhooks.Port)})
+		if operator.Webhooks.Configurations == nil {
+			operator.Webhooks.Configurations = s.webhooks.Configurations
+		}
+	}
+	for _, process := range append([]Process{operator.Process}, operator.Processes...) {
+		if process.Webhooks == nil {
+			continue
+		}
+		process.Webhooks.AnyCertificate = true
+		for _, configuration := range process.Webhooks.Configurations {
+			configuration.SetName("settle-" + configuration.GetName()) // The shipped name is that of the inert one.
+		}
+	}
 }
 
 func (r resolver) process(at field, name string, spec processSpec) Process {
@@ -66,7 +100,7 @@ func (r resolver) process(at field, name string, spec processSpec) Process {
 	if spec.Webhooks != nil {
 		at := at.child("webhooks")
 		process.Webhooks = &Webhooks{
-			Configurations: r.objects(at.child("manifests"), spec.Webhooks.Manifests, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+			Configurations: r.objects(at.child("manifests"), spec.Webhooks.Manifests, release.MutatingKind, release.ValidatingKind),
 			Port:           cmp.Or(string(spec.Webhooks.Port), defaultWebhookPort),
 		}
 		sample, _ := rehearse(process.Webhooks.Port)
@@ -126,7 +160,7 @@ func (r resolver) env(at field, base map[string]string, spec map[string]template
 	maps.Copy(env, base)
 	for _, name := range keysInOrder(r.source, at, spec) {
 		switch {
-		case name == "KUBECONFIG" || strings.HasPrefix(name, "KUBERNETES_SERVICE_"):
+		case leadsToCluster(name):
 			r.failf(at.child(name), "cannot be set, because settle points the process at the test cluster")
 		case name == "" || strings.ContainsAny(name, "= \x00"):
 			r.failf(at, "a variable's name is empty or holds = or a space; write NAME: value")
@@ -134,6 +168,10 @@ func (r resolver) env(at field, base map[string]string, spec map[string]template
 		env[name] = string(spec[name])
 	}
 	return env
+}
+
+func leadsToCluster(variable string) bool {
+	return variable == "KUBECONFIG" || strings.HasPrefix(variable, "KUBERNETES_SERVICE_")
 }
 
 func (r resolver) version(at field, spec versionSpec, current Version) Version {
@@ -151,12 +189,13 @@ func (r resolver) version(at field, spec versionSpec, current Version) Version {
 	return version
 }
 
-func (r resolver) copies(at field, spec map[string]string) map[string]string {
+func (r resolver) copies(at field, spec map[string]string, hasPod bool) map[string]string {
 	copies := make(map[string]string, len(spec))
 	for _, key := range keysInOrder(r.source, at, spec) {
 		destination := filepath.Clean(strings.TrimPrefix(key, "${SCRATCH}/"))
-		if !filepath.IsLocal(destination) || destination == "." || strings.Contains(destination, "${") {
-			r.failf(at.child(key), "the key must be a relative path, without variables, that stays inside the scratch folder")
+		inPod := hasPod && filepath.IsAbs(destination) && destination != "/" && destination != "/tmp"
+		if !inPod && !filepath.IsLocal(destination) || destination == "." || strings.Contains(destination, "${") {
+			r.failf(at.child(key), "the key must be a relative path, without variables, that stays inside the scratch folder; with pod or from, it may be an absolute one")
 		}
 		if _, repeated := copies[destination]; repeated {
 			r.failf(at.child(key), "another key names the same path")
@@ -168,9 +207,9 @@ func (r resolver) copies(at field, spec map[string]string) map[string]string {
 
 func (r resolver) rbac(at field, spec *rbacSpec) *RBAC {
 	if spec == nil {
-		return nil
+		return r.shipped.rbac()
 	}
-	objects := r.objects(at.child("manifests"), spec.Manifests, "ServiceAccount", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
+	objects := r.objects(at.child("manifests"), spec.Manifests, rbacKinds...)
 	rbac := &RBAC{Objects: objects, ServiceAccount: spec.ServiceAccount}
 	// Bindings may name an account that the manifests leave out.
 	namespace, name, _ := strings.Cut(spec.ServiceAccount, "/")

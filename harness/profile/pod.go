@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -25,9 +26,47 @@ type Pod struct {
 	Namespace, Name string
 	// ServiceAccount is the account of [RBAC], or empty.
 	ServiceAccount string
-	Image          string
-	Labels         map[string]string
-	Isolation      Isolation
+	// Container is the name of its only container.
+	Container, Image    string
+	Labels, Annotations map[string]string
+	Isolation           Isolation
+	// Objects are made with the Pod. They are of built-in kinds.
+	Objects []Object
+	Volumes []Volume
+}
+
+// Volume is a folder of the operator's container. It is empty if it has no sources.
+type Volume struct {
+	// Path is absolute. With a SubPath, it shows only that entry of the volume.
+	Path, SubPath string
+	Sources       []corev1.VolumeProjection
+}
+
+// DefaultAccount is the service account of a Pod whose operator has every permission.
+const DefaultAccount = "settle-operator"
+
+// Field returns what the downward API says of the Pod.
+func (p *Pod) Field(path string) string {
+	section, key, _ := strings.Cut(strings.TrimSuffix(path, "']"), "['")
+	switch section {
+	case "metadata.name":
+		return p.Name
+	case "metadata.namespace":
+		return p.Namespace
+	case "metadata.labels":
+		return p.Labels[key]
+	case "metadata.annotations":
+		return p.Annotations[key]
+	case "spec.serviceAccountName":
+		return cmp.Or(p.ServiceAccount, DefaultAccount)
+	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
+		return "127.0.0.1"
+	case "spec.nodeName":
+		return "localhost"
+	case "metadata.uid":
+		return "00000000-0000-0000-0000-000000000000"
+	}
+	return ""
 }
 
 type podSpec struct {
@@ -39,17 +78,22 @@ type podSpec struct {
 }
 
 func (r resolver) pod(at field, spec *podSpec, rbac *RBAC) *Pod {
-	if spec == nil {
+	var pod Pod
+	switch {
+	case r.shipped != nil:
+		pod, spec = r.shipped.pod(), cmp.Or(spec, &podSpec{})
+	case spec == nil:
 		return nil
 	}
 	var accountNamespace, account string
 	if rbac != nil {
 		accountNamespace, account, _ = strings.Cut(rbac.ServiceAccount, "/")
 	}
-	pod := &Pod{
-		Namespace: cmp.Or(spec.Namespace, accountNamespace, "default"), Name: cmp.Or(spec.Name, mainProcess), ServiceAccount: account,
-		Image: cmp.Or(spec.Image, "operator.invalid/operator:latest"), Labels: spec.Labels,
-		Isolation: cmp.Or(Isolation(spec.Isolation), IsolationPreferred),
+	pod.Namespace, pod.Name = cmp.Or(spec.Namespace, accountNamespace, pod.Namespace, "default"), cmp.Or(spec.Name, pod.Name, mainProcess)
+	pod.Container, pod.Image = cmp.Or(pod.Container, "manager"), cmp.Or(spec.Image, pod.Image, "operator.invalid/operator:latest")
+	pod.ServiceAccount, pod.Isolation = account, cmp.Or(Isolation(spec.Isolation), IsolationPreferred)
+	if spec.Labels != nil {
+		pod.Labels = spec.Labels
 	}
 	r.check(at.child("name"), pod.Name, validation.IsDNS1123Label)
 	r.check(at.child("namespace"), pod.Namespace, validation.IsDNS1123Label)
@@ -60,7 +104,7 @@ func (r resolver) pod(at field, spec *podSpec, rbac *RBAC) *Pod {
 	if accountNamespace != "" && accountNamespace != pod.Namespace {
 		r.failf(at.child("namespace"), "must be %s, where the service account of rbac is", accountNamespace)
 	}
-	return pod
+	return &pod
 }
 
 // check applies one of Kubernetes' rules to a value.

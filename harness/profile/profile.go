@@ -78,6 +78,8 @@ type Webhooks struct {
 	Configurations []Object
 	// Port must go through [Expand] before use.
 	Port string
+	// AnyCertificate means that the process may serve another certificate than settle's.
+	AnyCertificate bool
 }
 
 // Operator is the operator under test. Either Command or Deploy is set.
@@ -86,7 +88,7 @@ type Operator struct {
 	Process
 	// Build is a command to run once, before any cluster starts. It must go through [Expand].
 	Build []string
-	// Copy maps a path under ${SCRATCH} to the absolute path of what is copied there.
+	// Copy maps a path under ${SCRATCH}, or an absolute one in the Pod, to the absolute path of what is copied there.
 	Copy map[string]string
 	// Processes cooperate with the main one. They are in the order of the file.
 	Processes []Process
@@ -99,6 +101,8 @@ type Operator struct {
 	// FixedPorts tells that two instances cannot share a network.
 	FixedPorts bool
 	Deploy     *Deploy
+	// LeftOut says what the project ships with the operator and a run does not test.
+	LeftOut []string
 }
 
 // Version is one release of the main process, complete with what it inherits.
@@ -112,7 +116,7 @@ type Version struct {
 
 // RBAC holds the permissions that the operator runs under.
 type RBAC struct {
-	// Objects are service accounts, roles and bindings.
+	// Objects are service accounts, roles and bindings, after any namespaces of theirs.
 	Objects []Object
 	// ServiceAccount has the form namespace/name.
 	ServiceAccount string

@@ -9,12 +9,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/settle-harness/settle/harness/manifest/release"
 )
 
-const crdKind = "CustomResourceDefinition"
+const crdKind = release.CRDKind
 
 func (r resolver) setup(spec setupSpec) Setup {
 	crds := r.crds("setup.crds", spec.CRDs)
+	for _, crd := range r.shipped.crds() {
+		if indexOfName(crds, crd.GetName()) < 0 {
+			crds = append(crds, crd)
+		}
+	}
 	neighbours := r.neighbours("setup.neighbours", spec.Neighbours)
 	if slices.Contains(neighbours, CertManager) {
 		spec.StubCRDs = withCertManager(spec.StubCRDs, crds)
@@ -30,7 +37,12 @@ func (r resolver) setup(spec setupSpec) Setup {
 			object.Object["status"] = status
 		}
 	}
-	return Setup{CRDs: append(crds, stubs...), Objects: objects, Pods: r.podRules(spec.Pods), StandInImages: spec.StandInImages, Neighbours: neighbours}
+	crds = append(crds, stubs...)
+	// The profile's own version of an object takes the place of the shipped one.
+	objects = append(slices.DeleteFunc(r.shipped.customResources(crds), func(shipped Object) bool {
+		return slices.ContainsFunc(objects, func(own Object) bool { return release.ID(own) == release.ID(shipped) })
+	}), objects...)
+	return Setup{CRDs: crds, Objects: objects, Pods: r.podRules(spec.Pods), StandInImages: spec.StandInImages, Neighbours: neighbours}
 }
 
 // crds loads CRDs, keeping one of each set of equal copies.
@@ -64,7 +76,7 @@ func (r resolver) stubs(specs []stubSpec, defined []Object) []Object {
 		spec.Version = ""
 		switch earlier, repeated := byName[name]; {
 		case indexOfName(defined, name) >= 0:
-			r.failf(at, "setup.crds already defines %s; remove the stub", name)
+			r.failf(at, "setup.crds already defines %s, or operator.from does; remove the stub", name)
 		case repeated && earlier != spec:
 			r.failf(at, "an earlier stub defines %s with another kind, scope or status", name)
 		case !repeated:

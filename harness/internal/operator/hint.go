@@ -110,14 +110,15 @@ func (l *logbook) complaints() []string {
 	return slices.Clone(l.missing)
 }
 
-// Hint implements [Operator].
-func (l *Local) Hint() string {
-	var log []string
+func (l *Local) complaints() (log []string) {
 	for _, m := range l.members {
 		log = append(log, m.log.complaints()...)
 	}
-	return stubHint(log)
+	return log
 }
+
+// Hint implements [Operator].
+func (l *Local) Hint() string { return stubHint(l.complaints()) }
 
 // Hint implements [Operator].
 func (d *Deployed) Hint() string {

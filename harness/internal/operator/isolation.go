@@ -54,18 +54,18 @@ func accountDir(dir string) string { return filepath.Join(dir, "serviceaccount")
 const certificateDir = "k8s-webhook-server/serving-certs"
 
 // newPod makes namespaces that show the files of a sandbox's folder where a Pod has them.
-func newPod(watchdog *proc.Watchdog, dir, hostname string) (*proc.Pod, error) {
+func newPod(watchdog *proc.Watchdog, dir, hostname string, more ...proc.Mount) (*proc.Pod, error) {
 	hosts, certificates := filepath.Join(dir, "hosts"), filepath.Join(dir, "tmp", certificateDir)
 	err := errors.Join(os.MkdirAll(accountDir(dir), 0o700), os.MkdirAll(certificates, 0o700),
 		os.WriteFile(hosts, fmt.Appendf(nil, "127.0.0.1 localhost %s\n::1 localhost\n", hostname), 0o600))
 	if err != nil {
 		return nil, err
 	}
-	return proc.NewPod(watchdog, proc.PodOptions{Hostname: hostname, Mounts: []proc.Mount{
-		{Source: hosts, Over: "/etc/hosts"},
-		{Source: accountDir(dir), Over: "/var/run", Below: "secrets/kubernetes.io/serviceaccount"},
-		{Source: certificates, Over: "/tmp", Below: certificateDir},
-	}})
+	return proc.NewPod(watchdog, proc.PodOptions{Hostname: hostname, Mounts: append([]proc.Mount{
+		{Source: hosts, At: "/etc/hosts"},
+		{Source: accountDir(dir), At: "/var/run/secrets/kubernetes.io/serviceaccount", Veil: "/var/run"},
+		{Source: certificates, At: "/tmp/" + certificateDir, Veil: "/tmp"},
+	}, more...)})
 }
 
 // isolate moves the sandbox into namespaces of its own, from which only the proxy can be reached. It
@@ -77,7 +77,7 @@ func (s *sandbox) isolate(ctx context.Context) (server string, err error) {
 	if err != nil {
 		return "", err
 	}
-	s.network.pod, err = newPod(o.Watchdog, s.dir, pod.Name)
+	s.network.pod, err = newPod(o.Watchdog, s.dir, pod.Name, s.mounts()...)
 	if err != nil {
 		return "", err
 	}

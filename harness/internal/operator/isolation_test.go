@@ -13,11 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/settle-harness/settle/harness/cluster/catalog"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/profile"
@@ -126,6 +129,31 @@ var _ = Describe("An operator with a Pod", func() {
 		Expect(output(ctx, `echo "$POD_NAMESPACE/$POD_NAME,$KUBERNETES_SERVICE_HOST,$(readlink /proc/self/ns/net)"`)).To(ConsistOf("shops/shop-0,," + ours))
 	})
 
+	DescribeTable("sees its volumes and its image's files, as the cluster has them", func(ctx SpecContext, isolation profile.Isolation, prefix string) {
+		if err := IsolationRefused(); err != nil && isolation != profile.IsolationNone {
+			Skip(err.Error())
+		}
+		named := corev1.LocalObjectReference{Name: "settings"}
+		settings := []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: named}}}
+		p.Pod.Isolation, p.Pod.Volumes = isolation, []profile.Volume{
+			{Path: "/settle-test.yaml", SubPath: "size", Sources: settings}, {Path: "/etc/settle-test/all", Sources: settings},
+			{Path: "/settle-test-certs", Sources: []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: named}}}},
+		}
+		Expect(os.WriteFile(filepath.Join(o.Profile.Dir, "asset"), []byte("copied"), 0o600)).To(Succeed())
+		p.Copy, o.Volumes = map[string]string{"/opt/settle-test/asset": filepath.Join(o.Profile.Dir, "asset")}, NewVolumes(p.Pod)
+		observe := func(namespace, size string) {
+			o.Volumes.Observe(catalog.Resource{Kind: "ConfigMap"}, `{"metadata":{"namespace":"`+namespace+`","name":"settings"},"data":{"size":"`+size+`"}}`, false)
+		}
+		observe("shops", "1")
+		const script = `until [ "$(cat "$2/size")" = 2 ]; do sleep 0.02; done; echo "$1"; cat "$1" "$4"; echo; head -1 "$3/tls.crt"`
+		l := start(ctx, "/bin/sh", "-c", script, "sh", "/settle-test.yaml", "/etc/settle-test/all", "/settle-test-certs", "/opt/settle-test/asset")
+		observe("elsewhere", "3")
+		observe("shops", "2")
+		Eventually(l.Crash, time.Minute).ShouldNot(BeNil())
+		Expect(l.Crash().LogTail).To(HaveExactElements(MatchRegexp("^"+prefix+"/settle-test.yaml$"), "2copied", "-----BEGIN CERTIFICATE-----"))
+		Expect("/settle-test.yaml").NotTo(BeAnExistingFile())
+	}, Entry("mounted", profile.IsolationPreferred, ""), Entry("or else under other names", profile.IsolationNone, ".+"))
+
 	Context("in namespaces", func() {
 		BeforeEach(func() {
 			if err := IsolationRefused(); err != nil {
@@ -146,6 +174,7 @@ var _ = Describe("An operator with a Pod", func() {
 			Expect(err).NotTo(HaveOccurred())
 			for token, l := range instances {
 				Eventually(l.Starting).WithContext(ctx).Should(BeEmpty(), func() string { return fmt.Sprint(l.Crash()) })
+				Expect(l.FindMetrics(ctx)).To(Equal("http://127.0.0.1:8080/metrics"))
 				controllers, _, err := l.Scrape(ctx)
 				Expect(err).NotTo(HaveOccurred())
 				Expect(controllers).To(ConsistOf(HaveField("Name", token)))

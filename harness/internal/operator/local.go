@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 	"github.com/settle-harness/settle/harness/trace"
 )
 
-// LocalOptions is what a [Local] operator needs. All fields are required.
+// LocalOptions is what a [Local] operator needs. All fields but the last are required.
 type LocalOptions struct {
 	Profile  *profile.Profile
 	Watchdog *proc.Watchdog
@@ -36,6 +37,8 @@ type LocalOptions struct {
 	WebhookHost string
 	// Mocks is the address of the HTTP proxy that leads to the profile's mocks, or empty if it has none.
 	Mocks string
+	// Volumes defaults to ones that see no cluster.
+	Volumes *Volumes
 }
 
 // Local is an operator made of processes on this machine.
@@ -63,6 +66,7 @@ type member struct {
 // NewLocal prepares the operator's folders, ports and kubeconfig. It waits while another settle
 // holds one of its fixed ports.
 func NewLocal(ctx context.Context, o LocalOptions) (_ *Local, err error) {
+	o.Volumes = cmp.Or(o.Volumes, NewVolumes(o.Profile.Operator.Pod))
 	l := &Local{LocalOptions: o}
 	l.sandbox, err = newSandbox(ctx, o)
 	if err != nil {
@@ -110,7 +114,15 @@ func (l *Local) prepare(ctx context.Context, m *member) (err error) {
 		return err
 	}
 	m.webhookAddress = net.JoinHostPort("127.0.0.1", port)
-	reachable, err := l.sandbox.network.expose(ctx, l.WebhookHost, m.webhookAddress)
+	var front *tls.Config
+	if m.Webhooks.AnyCertificate {
+		pair, err := tls.X509KeyPair(l.Certificate.Cert, l.Certificate.Key)
+		if err != nil {
+			return err
+		}
+		front = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	}
+	reachable, err := l.sandbox.network.expose(ctx, l.WebhookHost, m.webhookAddress, front)
 	m.webhookURL = "https://" + reachable
 	return err
 }
@@ -127,6 +139,9 @@ func (l *Local) Start(ctx context.Context, version string) error {
 		argv, err := expandAll(command, l.sandbox.lookup(ctx))
 		if err != nil {
 			return fmt.Errorf("the command of %s: %w", m.Name, err)
+		}
+		for i := 1; i < len(argv); i++ {
+			argv[i] = l.sandbox.redirect(argv[i])
 		}
 		cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // It runs until Stop.
 		cmd.Dir = l.Profile.Dir
@@ -165,7 +180,7 @@ func (l *Local) Stop(context.Context) error {
 	return nil
 }
 
-// Reset puts the operator's scratch folder back as it was at first. The operator must be stopped.
+// Reset puts the operator's scratch folder and volumes back as they were at first. The operator must be stopped.
 func (l *Local) Reset() error { return l.sandbox.fill() }
 
 // Close stops the operator and gives up its ports.
@@ -189,9 +204,8 @@ func (l *Local) Starting(ctx context.Context) string {
 			continue
 		}
 		if m.webhookAddress != "" {
-			dialer := tls.Dialer{NetDialer: l.sandbox.network.dialer(), Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // Nothing is sent.
 			bounded, cancel := context.WithTimeout(ctx, l.client.Timeout)
-			connection, err := dialer.DialContext(bounded, "tcp", m.webhookAddress)
+			connection, err := l.sandbox.network.trustingDialer().DialContext(bounded, "tcp", m.webhookAddress)
 			cancel()
 			if err != nil {
 				return m.Name + " does not serve its webhooks yet"

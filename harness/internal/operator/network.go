@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 
@@ -23,6 +24,11 @@ func (n *network) dialer() *net.Dialer {
 	return &net.Dialer{Control: n.pod.Control}
 }
 
+// trustingDialer speaks TLS with the operator, whatever its certificate.
+func (n *network) trustingDialer() *tls.Dialer {
+	return &tls.Dialer{NetDialer: n.dialer(), Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // It is settle's own child, on loopback.
+}
+
 // admit lets an operator in a private network reach an address of this machine, at an address of its own.
 func (n *network) admit(ctx context.Context, inside, outside string) error {
 	listener, err := (&net.ListenConfig{Control: n.pod.Control}).Listen(ctx, "tcp", inside)
@@ -34,17 +40,21 @@ func (n *network) admit(ctx context.Context, inside, outside string) error {
 }
 
 // expose returns an address on host that leads to a loopback address of the operator's, so that it
-// need not listen beyond loopback.
-func (n *network) expose(ctx context.Context, host, loopback string) (string, error) {
+// need not listen beyond loopback. With front, clients see its certificate in place of the operator's.
+func (n *network) expose(ctx context.Context, host, loopback string, front *tls.Config) (string, error) {
 	_, port, _ := net.SplitHostPort(loopback)
-	if localIP(host).IsLoopback() && n.pod == nil {
+	if localIP(host).IsLoopback() && n.pod == nil && front == nil {
 		return net.JoinHostPort(host, port), nil
 	}
 	listener, port, err := listenAt(ctx, host)
 	if err != nil {
 		return "", fmt.Errorf("listen for webhooks (--webhook-host names another address): %w", err)
 	}
-	n.relays = append(n.relays, startRelay(ctx, listener, n.dialer(), loopback))
+	var far dialer = n.dialer()
+	if front != nil {
+		listener, far = tls.NewListener(listener, front), n.trustingDialer()
+	}
+	n.relays = append(n.relays, startRelay(ctx, listener, far, loopback))
 	return net.JoinHostPort(host, port), nil
 }
 

@@ -8,10 +8,14 @@ import (
 	"sync/atomic"
 )
 
+type dialer interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+}
+
 // relay passes the connections that a listener accepts on to an address, which may be in another network.
 type relay struct {
 	listener net.Listener
-	dialer   *net.Dialer
+	dialer   dialer
 	address  string
 	// used means that it has accepted a connection.
 	used atomic.Bool
@@ -21,7 +25,7 @@ type relay struct {
 	shut bool
 }
 
-func startRelay(ctx context.Context, listener net.Listener, dialer *net.Dialer, address string) *relay {
+func startRelay(ctx context.Context, listener net.Listener, dialer dialer, address string) *relay {
 	r := &relay{listener: listener, dialer: dialer, address: address, open: map[net.Conn]bool{}}
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {

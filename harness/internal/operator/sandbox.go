@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,6 +26,8 @@ type sandbox struct {
 	ports     map[string]*proc.Port
 	network   network
 	launcher  proc.Launcher
+	// mounted holds the paths of volumes and copies that the process sees where a Pod would.
+	mounted []string
 }
 
 func newSandbox(ctx context.Context, o LocalOptions) (*sandbox, error) {
@@ -39,11 +40,12 @@ func newSandbox(ctx context.Context, o LocalOptions) (*sandbox, error) {
 		"KUBECONFIG": filepath.Join(dir, "home", ".kube", "config"),
 	}}
 	server := o.Server
-	if Isolated(o.Profile.Operator) {
+	err = s.fill() // What is to be mounted must exist.
+	if err == nil && Isolated(o.Profile.Operator) {
 		server, err = s.isolate(ctx)
 	}
 	if err == nil {
-		err = s.writeCredentials(server)
+		err = s.writeKubeconfig(server)
 	}
 	if err != nil {
 		s.close()
@@ -52,53 +54,18 @@ func newSandbox(ctx context.Context, o LocalOptions) (*sandbox, error) {
 	return s, nil
 }
 
-// writeCredentials writes the kubeconfig, and the certificate that the operator's webhooks serve.
-func (s *sandbox) writeCredentials(server string) error {
+func (s *sandbox) writeKubeconfig(server string) error {
 	const name = "settle"
 	o, namespace := s.options, ""
 	if pod := o.Profile.Operator.Pod; pod != nil {
 		namespace = pod.Namespace
 	}
-	err := clientcmd.WriteToFile(clientcmdapi.Config{
+	return clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: o.Certificate.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: o.Token}},
 	}, s.variables["KUBECONFIG"])
-	certs := filepath.Join(s.dir, "tmp", certificateDir)
-	return errors.Join(err, os.MkdirAll(certs, 0o700),
-		os.WriteFile(filepath.Join(certs, "tls.crt"), o.Certificate.Cert, 0o600),
-		os.WriteFile(filepath.Join(certs, "tls.key"), o.Certificate.Key, 0o600))
-}
-
-// fill makes the scratch folder anew, with the profile's copies in it.
-func (s *sandbox) fill() error {
-	scratch := s.variables["SCRATCH"]
-	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700)); err != nil {
-		return err
-	}
-	copies := s.options.Profile.Operator.Copy
-	for _, name := range slices.Sorted(maps.Keys(copies)) {
-		if err := copyPath(copies[name], filepath.Join(scratch, name)); err != nil {
-			return fmt.Errorf("copy %s: %w", copies[name], err)
-		}
-	}
-	return nil
-}
-
-func copyPath(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	if info.IsDir() {
-		return os.CopyFS(to, os.DirFS(from))
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.WriteFile(to, data, info.Mode()|0o600))
 }
 
 // lookup resolves settle's variables. A name that ends in _PORT gets a free port when first used.
@@ -144,7 +111,7 @@ func (s *sandbox) environment(ctx context.Context, extra map[string]string) ([]s
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		env = append(env, name+"="+value)
+		env = append(env, name+"="+s.redirect(value))
 	}
 	return append(env, "KUBECONFIG="+s.variables["KUBECONFIG"]), nil
 }

@@ -18,7 +18,7 @@ func mountAll(mounts []Mount) error {
 	}
 	for _, m := range mounts {
 		if err := mount(m); err != nil {
-			return fmt.Errorf("mount %s: %w", filepath.Join(m.Over, m.Below), err)
+			return fmt.Errorf("mount %s: %w", m.At, err)
 		}
 	}
 	return nil
@@ -30,18 +30,32 @@ func mount(m Mount) error {
 		return err
 	}
 	defer func() { _ = source.Close() }()
-	if m.Below == "" {
-		return bind(pathOf(source), m.Over)
-	}
-	hidden, _, _ := strings.Cut(m.Below, "/")
-	if err := veil(m.Over, hidden); err != nil {
+	info, err := source.Stat()
+	if err != nil {
 		return err
 	}
-	target := filepath.Join(m.Over, m.Below)
-	if err := os.MkdirAll(target, 0o755); err != nil {
+	if m.Veil == "" {
+		m.Veil = nearest(m.At, info.IsDir())
+	}
+	if m.Veil == m.At {
+		return bind(pathOf(source), m.At)
+	}
+	hidden, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(m.At, m.Veil), "/"), "/")
+	if err := veil(m.Veil, hidden); err != nil {
 		return err
 	}
-	return bind(pathOf(source), target)
+	if err := os.MkdirAll(filepath.Dir(m.At), 0o755); err != nil {
+		return err
+	}
+	return show(pathOf(source), m.At, info.Mode().Type())
+}
+
+// nearest returns a path itself if a folder, or else a file, can be mounted there. Otherwise it returns the nearest folder above it.
+func nearest(path string, folder bool) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() == folder || path == "/" {
+		return path
+	}
+	return nearest(filepath.Dir(path), true)
 }
 
 // veil covers a folder with one in memory that shows the same entries, apart from one. A mount point
@@ -59,15 +73,23 @@ func veil(folder, hidden string) error {
 	if err := unix.Mount("tmpfs", folder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777"); err != nil {
 		return err
 	}
+	// A process keeps its root when that is covered. Only the way up from it leads into the cover.
+	isRoot := folder == "/"
+	if isRoot {
+		folder = "/.."
+	}
 	for _, entry := range entries {
 		if entry.Name() == hidden {
 			continue
 		}
-		err := show(pathOf(original)+"/"+entry.Name(), filepath.Join(folder, entry.Name()), entry.Type())
+		err := show(pathOf(original)+"/"+entry.Name(), folder+"/"+entry.Name(), entry.Type())
 		outOfReach := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 		if err != nil && !outOfReach {
 			return fmt.Errorf("keep %s in view: %w", entry.Name(), err)
 		}
+	}
+	if isRoot {
+		return errors.Join(unix.Chroot(folder), unix.Chdir("/"))
 	}
 	return nil
 }

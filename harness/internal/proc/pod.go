@@ -10,9 +10,9 @@ type PodOptions struct {
 // Mount shows a file or folder of the host at another path.
 type Mount struct {
 	Source string
-	// Over is a path that exists on the host. Without Below, Source takes its place.
-	Over string
-	// Below is a relative path under Over, which need not exist. The other entries of Over stay in
-	// view, and new ones are private.
-	Below string
+	// At is the absolute path, which need not exist.
+	At string
+	// Veil is a folder above At that exists. Its other entries stay in view, and new ones are private.
+	// It defaults to none if At exists, and else to the nearest.
+	Veil string
 }

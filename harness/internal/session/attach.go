@@ -37,6 +37,9 @@ func (s *Session) Attach(ctx context.Context, r *recording.Recording) error {
 	} else if len(s.Profile.Setup.Pods) > 0 {
 		r.Unchecked("setup.pods: this cluster's Pods are real, and take the states that they take")
 	}
+	for _, what := range s.Profile.Operator.LeftOut {
+		r.Unchecked(what)
+	}
 	s.wiper.Inventory.MarkPristine()
 	return nil
 }
@@ -64,6 +67,7 @@ func (s *Session) startWatcher(ctx context.Context) (err error) {
 		Notify: func(resource catalog.Resource, object string, deleted bool) {
 			s.controllers.Observe(resource, object, deleted)
 			s.Targets.Observe(resource, object, deleted)
+			s.volumes.Observe(resource, object, deleted)
 			s.Conversions.Observe(resource, object, deleted)
 			s.Injector.Observe(resource, object, deleted)
 			if deleted && s.guest != nil {
@@ -125,7 +129,7 @@ func (s *Session) attachOperator(ctx context.Context) error {
 	local, err := operator.NewLocal(ctx, operator.LocalOptions{
 		Profile: s.Profile, Watchdog: s.watchdog, Tape: s.Recording.Tape, Secrets: s.Secrets, Certificate: s.certificate,
 		Server: server.URL, Token: identity.token, MetricsToken: identity.metricsToken, Settle: s.Settle, BuildDir: s.BuildDir,
-		LogDir: s.LogDir, WebhookHost: s.Cluster.WebhookHost, Mocks: s.mocks.Address(),
+		LogDir: s.LogDir, WebhookHost: s.Cluster.WebhookHost, Mocks: s.mocks.Address(), Volumes: s.volumes,
 	})
 	if err != nil {
 		return err

@@ -128,5 +128,8 @@ func (o *Operator) Watches(h client.Handle) bool {
 	return watched
 }
 
+// Local returns the operator's processes, or nil if it is deployed in the cluster.
+func (o *Operator) Local() *operator.Local { return o.local }
+
 // Proxied reports whether the operator's requests pass through settle.
 func (o *Operator) Proxied() bool { return !o.direct }

@@ -13,12 +13,19 @@ import (
 	"github.com/settle-harness/settle/harness/profile"
 )
 
-// createPod makes the operator's own Pod, if the profile asks for one. Each scenario gets a new one,
+// createPod makes the operator's own Pod and what is shipped with it, if the profile asks for one. Each scenario gets a new one,
 // since the operator may change it or make it an owner.
 func (s *Session) createPod(ctx context.Context) error {
 	asked := s.Profile.Operator.Pod
 	if asked == nil {
 		return nil
+	}
+	for _, object := range asked.Objects {
+		if _, err := s.housekeeping.HandleOf(object); err != nil {
+			s.Recording.Unchecked(fmt.Sprintf("the shipped %s %s: this cluster does not serve %s", object.GetKind(), object.GetName(), object.GetAPIVersion()))
+		} else if _, err := s.housekeeping.Apply(ctx, object); err != nil {
+			return fmt.Errorf("create what is shipped with the operator: %w", err)
+		}
 	}
 	pod := podOf(asked)
 	if s.Capabilities.RunsPods {
@@ -50,10 +57,10 @@ func (s *Session) createPod(ctx context.Context) error {
 func podOf(asked *profile.Pod) *corev1.Pod {
 	return &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: asked.Namespace, Name: asked.Name, Labels: asked.Labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: asked.Namespace, Name: asked.Name, Labels: asked.Labels, Annotations: asked.Annotations},
 		Spec: corev1.PodSpec{
-			ServiceAccountName: cmp.Or(asked.ServiceAccount, "settle-operator"), AutomountServiceAccountToken: new(false),
-			Containers: []corev1.Container{{Name: "manager", Image: asked.Image, SecurityContext: &corev1.SecurityContext{
+			ServiceAccountName: cmp.Or(asked.ServiceAccount, profile.DefaultAccount), AutomountServiceAccountToken: new(false),
+			Containers: []corev1.Container{{Name: cmp.Or(asked.Container, "manager"), Image: asked.Image, SecurityContext: &corev1.SecurityContext{
 				RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false),
 				Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},

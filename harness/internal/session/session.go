@@ -22,6 +22,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/disturb"
 	"github.com/settle-harness/settle/harness/internal/mocks"
 	"github.com/settle-harness/settle/harness/internal/neighbours"
+	"github.com/settle-harness/settle/harness/internal/operator"
 	"github.com/settle-harness/settle/harness/internal/pki"
 	"github.com/settle-harness/settle/harness/internal/poll"
 	"github.com/settle-harness/settle/harness/internal/proc"
@@ -76,6 +77,7 @@ type Session struct {
 	housekeeping *client.Client
 	gate         proxy.Gate
 	mocks        mocks.Mocks
+	volumes      *operator.Volumes
 	wiper        reset.Wiper
 	crds         *reset.CRDs
 	podRules     atomic.Pointer[pods.Rules]
@@ -91,7 +93,7 @@ type Session struct {
 
 // Connect starts the cluster. [Session.Attach] must follow.
 func Connect(ctx context.Context, o Options) (_ *Session, err error) {
-	s := &Session{Options: o, name: "settle-" + strings.ToLower(rand.Text()[:8])}
+	s := &Session{Options: o, name: "settle-" + strings.ToLower(rand.Text()[:8]), volumes: operator.NewVolumes(o.Profile.Operator.Pod)}
 	if s.watchdog, err = proc.NewWatchdog(); err != nil {
 		return nil, err
 	}
@@ -122,8 +124,10 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
-// Err returns an error once the control plane, the trace or a mock has failed.
-func (s *Session) Err() error { return errors.Join(s.Recording.Err(), s.Cluster.Err(), s.mocks.Err()) }
+// Err returns an error once the control plane, the trace, a mock or a volume has failed.
+func (s *Session) Err() error {
+	return errors.Join(s.Recording.Err(), s.Cluster.Err(), s.mocks.Err(), s.volumes.Err())
+}
 
 // Bound returns a context that also ends when [Session.Err] is set.
 func (s *Session) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
