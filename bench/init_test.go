@@ -46,7 +46,7 @@ func BenchmarkInit(b *testing.B) {
 			add("cmd/main.go", "package main\nfunc main() { ctrl.NewManager() }\n")
 			dir := b.TempDir()
 			g.Expect(os.CopyFS(dir, project)).To(Succeed())
-			run := timed(b, "init", dir)
+			run := timed(b, "init", "--write-only", dir)
 			g.Expect(run.code).To(BeZero())
 			b.ReportMetric(run.took.Seconds(), "s")
 			b.ReportMetric(run.peak, "MB")

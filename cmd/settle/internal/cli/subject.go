@@ -55,7 +55,7 @@ func (s *subject) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.cluster.WebhookHost, "webhook-host", "", "the address at which the API server reaches this machine")
 	flags.BoolVar(&s.cluster.Keep, "keep", false, "leave the cluster as the last scenario left it; envtest then runs until Ctrl-C")
 	flags.StringVar(&s.shardText, "shard", "", "run part I of N, as I/N, counting from 1")
-	flags.IntVar(&s.parallel, "parallel", 0, "the number of clusters (default 1; more for the reference operator on envtest)")
+	flags.IntVar(&s.parallel, "parallel", 0, "the number of clusters (default: what this machine can bear if the operator has a private network on envtest, or else 1)")
 	flags.IntVar(&s.repeat, "repeat", 1, "run everything so many times, and report what is flaky")
 	flags.Int64Var(&s.seed, "seed", 0, "choose another tour, or shuffle written scenarios")
 	flags.BoolVar(&s.failFast, "fail-fast", false, "stop after the first scenario that fails")
@@ -190,6 +190,8 @@ func (s *subject) chooseParallel() error {
 		s.parallel = 1
 	case s.parallel == 0 && plainReference && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep:
 		s.parallel = min(runtime.GOMAXPROCS(0)+1, mostByDefault) // Each cluster spends part of its time waiting.
+	case s.parallel == 0 && harness.Isolated(s.profile) && s.cluster.Backend == cluster.Envtest && !s.cluster.Keep:
+		s.parallel = bearable()
 	case s.parallel == 0:
 		s.parallel = 1
 	}

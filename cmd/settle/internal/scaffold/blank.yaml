@@ -1,5 +1,5 @@
-# How settle runs your operator. This is a template, because the folder is not a
-# Go project of Kubebuilder or Operator SDK: fill in the command, the CRDs and at
+# How settle runs your operator. This is a template, because the folder has no
+# CRDs and nothing that installs an operator: fill in the command, the CRDs and at
 # least one component, then run "settle explore". Paths are relative to this file.
 apiVersion: settle/v1
 kind: Profile

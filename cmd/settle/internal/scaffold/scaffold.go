@@ -1,28 +1,49 @@
-// Package scaffold writes a first profile and feature for an operator's project.
+// Package scaffold writes a first profile and feature for an operator's project, and proves them with a trial.
 package scaffold
 
 import (
-	"bytes"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"text/template"
 
-	"github.com/settle-harness/settle/scenarios"
+	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/survey"
 )
 
 const profileFile = "settle.yaml"
 
-var (
-	//go:embed blank.yaml
-	blankProfile []byte
-	//go:embed project.yaml.tmpl
-	projectProfile string
-)
+//go:embed blank.yaml
+var blankProfile []byte
+
+// Options configures [Init]. Only Dir is required. Paths are as the user gave them.
+type Options struct {
+	Dir string
+	// From names what installs the operator, and Values files for its charts. By default the project is searched.
+	From, Values []string
+	// Binary is the operator's program. By default it is built from the project's Go source.
+	Binary string
+	// WriteOnly leaves out the trial, and runs none of the project's code.
+	WriteOnly bool
+	// Say, if set, is told what is going on.
+	Say func(string)
+}
+
+// Result is what [Init] has done.
+type Result struct {
+	Written []string
+	// Decisions say what is in the profile and why, and Needs what only a maintainer can supply.
+	Decisions []Decision
+	Needs     []string
+	// Tried means that there was a trial. Failure is why the operator did not get through it, if it did not.
+	Tried   bool
+	Failure error
+}
+
+// Decision is a line on one part of the profile.
+type Decision struct{ Topic, Text string }
 
 // file is something to write, at a slash-separated path inside the project.
 type file struct {
@@ -30,56 +51,106 @@ type file struct {
 	content []byte
 }
 
-// Init writes settle.yaml into dir and returns the paths of all that it wrote.
+// Init writes settle.yaml into a project, with a feature and any samples that the project has no file for.
+// Where it finds no sign of an operator, the profile is a template to fill in.
 //
-// In a Go project of Kubebuilder or Operator SDK, the profile runs as it is and
-// comes with a feature, and with completed copies of any samples that their CRD
-// would refuse. Elsewhere it is a template to fill in. Init never overwrites:
-// it fails if there is a profile, and keeps any other file that it finds.
-func Init(dir string) (written []string, err error) {
-	if _, err := os.Stat(dir); err != nil {
-		return nil, err
+// Init never overwrites: it fails if there is a profile, and keeps any other file that it finds.
+func Init(ctx context.Context, o Options) (result Result, err error) {
+	if err := o.resolve(); err != nil {
+		return result, err
 	}
-	if _, err := os.Lstat(filepath.Join(dir, profileFile)); err == nil {
-		return nil, fmt.Errorf("%s already exists; move it away to start again", filepath.Join(dir, profileFile))
-	}
-	files, err := plan(dir)
+	files, result, err := plan(ctx, o)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	for _, file := range files {
-		path := filepath.Join(dir, file.path)
+		path := filepath.Join(o.Dir, file.path)
 		switch err := create(path, file.content); {
 		case err == nil:
-			written = append(written, path)
+			result.Written = append(result.Written, path)
 		case !errors.Is(err, fs.ErrExist):
-			return written, err
+			return result, err
 		}
 	}
-	return written, nil
+	return result, nil
 }
 
-// plan returns the files for dir. The profile is last, so that a failed attempt can be repeated.
-func plan(dir string) ([]file, error) {
-	project, err := inspect(dir)
-	if errors.Is(err, errNoProject) {
-		return []file{{profileFile, blankProfile}}, nil
+// resolve checks the options, and makes their paths relative to the project.
+func (o *Options) resolve() (err error) {
+	if _, err := os.Stat(o.Dir); err != nil {
+		return err
 	}
+	if _, err := os.Lstat(filepath.Join(o.Dir, profileFile)); err == nil {
+		return fmt.Errorf("%s already exists; move it away to start again", filepath.Join(o.Dir, profileFile))
+	}
+	if o.Say == nil {
+		o.Say = func(string) {}
+	}
+	if o.From, err = o.relative("--from", o.From...); err != nil {
+		return err
+	}
+	if o.Values, err = o.relative("--values", o.Values...); err != nil || o.Binary == "" {
+		return err
+	}
+	if info, err := os.Stat(o.Binary); err == nil && (info.IsDir() || info.Mode()&0o111 == 0) {
+		return fmt.Errorf("--binary: %s is not a program that can be run", o.Binary)
+	}
+	binary, err := o.relative("--binary", o.Binary)
+	switch {
+	case err != nil:
+	case filepath.IsLocal(binary[0]):
+		o.Binary = "./" + binary[0]
+	case !filepath.IsAbs(o.Binary):
+		o.Binary = binary[0]
+	}
+	return err
+}
+
+func (o *Options) relative(flag string, paths ...string) (all []string, err error) {
+	for _, path := range paths {
+		_, statErr := os.Stat(path)
+		dir, dirErr := filepath.Abs(o.Dir)
+		absolute, err := filepath.Abs(path)
+		if err := errors.Join(statErr, dirErr, err); err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		relative, err := filepath.Rel(dir, absolute)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		all = append(all, filepath.ToSlash(relative))
+	}
+	return all, nil
+}
+
+// plan returns the files to write. The profile is last, so that a failed attempt can be repeated.
+func plan(ctx context.Context, o Options) ([]file, Result, error) {
+	project, err := survey.Read(o.Dir)
 	if err != nil {
-		return nil, err
+		return nil, Result{}, err
 	}
-	layout, err := template.New(profileFile).Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(projectProfile)
+	drafter := newDrafter(project, o)
+	d, err := drafter.first()
 	if err != nil {
-		return nil, err
+		return nil, Result{}, err
 	}
-	var profile bytes.Buffer
-	if err := layout.Execute(&profile, project); err != nil {
-		return nil, err
+	if d == nil {
+		need := "everything: no manifests that install an operator and no CRDs were found, so the profile is a template. If they are elsewhere, name them with --from"
+		return []file{{profileFile, blankProfile}}, Result{Needs: []string{need}}, nil
 	}
-	return append(project.Samples.files,
-		file{"features/" + project.Name + ".feature", []byte(firstFeature(project).String())},
-		file{profileFile, profile.Bytes()},
-	), nil
+	var result Result
+	if result.Tried = !o.WriteOnly && d.runnable(); result.Tried {
+		d, result.Failure = prove(ctx, drafter, d)
+	}
+	if ctx.Err() != nil {
+		return nil, Result{}, context.Cause(ctx)
+	}
+	if !d.proven {
+		d.chooseUntried()
+	}
+	result.Decisions, result.Needs = d.decisions(), d.allNeeds()
+	files, err := d.files()
+	return files, result, err
 }
 
 func create(path string, content []byte) error {
@@ -92,35 +163,4 @@ func create(path string, content []byte) error {
 	}
 	_, err = out.Write(content)
 	return errors.Join(err, out.Close())
-}
-
-func firstFeature(project *project) scenarios.Feature {
-	const settles, accepted = "the cluster settles within 60 seconds", "no write was rejected"
-	feature := scenarios.Feature{
-		Title:       project.Name + " comes to rest",
-		Description: "Run this with \"settle run\". \"settle steps\" lists what else a scenario can say,\nand \"settle explore\" tries the components in every order.",
-	}
-	examples := [][]string{{"component"}}
-	for _, component := range project.Samples.Components {
-		if component.Obstacle == "" {
-			examples = append(examples, []string{component.Name})
-		}
-	}
-	if len(examples) == 1 {
-		feature.Scenarios = []scenarios.Scenario{{Name: "The operator starts and comes to rest", Then: []string{settles, accepted}}}
-		return feature
-	}
-	install, uninstall := scenarios.Step{Install: []string{"<component>"}}, scenarios.Step{Uninstall: []string{"<component>"}}
-	feature.Scenarios = []scenarios.Scenario{{
-		Name:     "A sample is installed",
-		Route:    scenarios.Route{install},
-		Then:     []string{settles, accepted},
-		Examples: examples,
-	}, {
-		Name:     "A sample is removed and leaves nothing behind",
-		Route:    scenarios.Route{install, uninstall},
-		Then:     []string{settles, "nothing has leaked"},
-		Examples: examples,
-	}}
-	return feature
 }

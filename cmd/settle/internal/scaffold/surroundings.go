@@ -12,7 +12,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/agnivade/levenshtein"
 
-	"github.com/settle-harness/settle/harness/manifest"
+	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/gobuild"
+	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/survey"
 )
 
 // CheckNoOperator returns an error if somebody in dir, which has no settle.yaml, would mean an
@@ -63,12 +64,9 @@ func isShared(dir string) bool {
 	return err != nil || info.Mode()&fs.ModeSticky != 0 || dir == filepath.Dir(dir)
 }
 
-var moduleLine = regexp.MustCompile(`(?m)^module\s+(\S+)`)
-
 // isSettle reports whether dir is the root of settle's own source, which is the reference operator's project.
 func isSettle(dir string) bool {
-	module := moduleLine.FindSubmatch(content(filepath.Join(dir, "go.mod")))
-	return module != nil && reflect.TypeFor[file]().PkgPath() == string(module[1])+"/cmd/settle/internal/scaffold"
+	return reflect.TypeFor[file]().PkgPath() == gobuild.ModulePath(survey.Text(filepath.Join(dir, "go.mod")))+"/cmd/settle/internal/scaffold"
 }
 
 var (
@@ -87,7 +85,7 @@ func findProfile(dir string) (found string) {
 		case stem == nil || entry.IsDir():
 		case strings.HasPrefix(stem[1], "s") && levenshtein.ComputeDistance(stem[1], "settle") <= 1, stem[1] == "settel":
 			return name
-		case found == "" && profileHeader.Match(content(filepath.Join(dir, name))):
+		case found == "" && profileHeader.Match(survey.Text(filepath.Join(dir, name))):
 			found = name
 		}
 	}
@@ -118,20 +116,11 @@ func findProjectMark(dir string) string {
 		for _, glob := range mark.globs {
 			names, _ := fs.Glob(os.DirFS(dir), glob) // Only a bad pattern is an error.
 			for _, name := range names {
-				if mark.mentions == nil || mark.mentions.Match(content(filepath.Join(dir, name))) {
+				if mark.mentions == nil || mark.mentions.Match(survey.Text(filepath.Join(dir, name))) {
 					return name
 				}
 			}
 		}
 	}
 	return ""
-}
-
-// content returns the text of a regular file, or nothing.
-func content(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	text, _ := manifest.ReadFile(path)
-	return text
 }
