@@ -15,9 +15,14 @@ import (
 func Model(p *profile.Profile) (*scenarios.Model, error) {
 	var components []scenarios.Component
 	topLevel := len(p.Components) > 0
-	for _, c := range p.Components {
+	described, err := resources(p)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range p.Components {
 		components = append(components, scenarios.Component{
 			Name: c.Name, Requires: c.Requires, Conflicts: c.Conflicts, Unmanageable: c.Unmanaged != nil, Standalone: c.Install == nil,
+			Resource: described[i],
 		})
 		topLevel = topLevel && c.Install != nil
 	}
@@ -32,6 +37,11 @@ func CheckStep(p *profile.Profile, step scenarios.Step) error {
 	case scenarios.Unmanage:
 		if c, ok := p.Component(step.Component); ok && c.Unmanaged == nil {
 			return fmt.Errorf("the profile gives %s no unmanaged patch", c.Name)
+		}
+		names = []string{step.Component}
+	case scenarios.Set, scenarios.Unset, scenarios.AddSecond, scenarios.RemoveSecond:
+		if _, ok := p.Component(step.Component); ok {
+			return checkEdit(p, step)
 		}
 		names = []string{step.Component}
 	case scenarios.StartAt:

@@ -243,6 +243,12 @@ func connectives(f verdict.Finding, n int) (lead, between string) {
 		return "", " <-> "
 	case values == trace.UndisturbedAndDisturbed && n == 2:
 		return "undisturbed ", ", disturbed "
+	case f.Class == trace.EditNotApplied && n == 2:
+		return "fresh ", ", edited "
+	case f.Class == trace.Collision && len(f.Routes) > 0 && n == 2:
+		return "alone ", ", found "
+	case f.Class == trace.Collision:
+		return "", " <-> "
 	case values == trace.PerRoute || len(f.Routes) > 0:
 		return "", " vs "
 	case values == trace.ExpectedAndFound && n == 2:

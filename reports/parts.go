@@ -16,8 +16,13 @@ type PartCoverage struct {
 	// Left counts the cases that were planned or pruned, and not run.
 	Left int `json:"left,omitzero"`
 	// NeverFired counts the disturbances whose request or event never came.
-	NeverFired int           `json:"neverFired,omitzero"`
-	Took       time.Duration `json:"took"`
+	NeverFired int `json:"neverFired,omitzero"`
+	// Refused counts the edits among those run that were refused. Fields counts those of the specs, and FieldsCovered
+	// those with an edit that was taken and judged.
+	Refused       int           `json:"refused,omitzero"`
+	Fields        int           `json:"fields,omitzero"`
+	FieldsCovered int           `json:"fieldsCovered,omitzero"`
+	Took          time.Duration `json:"took"`
 }
 
 // Add counts more cases of a part.
@@ -29,6 +34,7 @@ func (c *Coverage) Add(more PartCoverage) {
 	}
 	sum := &c.Parts[i]
 	sum.Run, sum.Left, sum.NeverFired, sum.Took = sum.Run+more.Run, sum.Left+more.Left, sum.NeverFired+more.NeverFired, sum.Took+more.Took
+	sum.Refused, sum.Fields, sum.FieldsCovered = sum.Refused+more.Refused, sum.Fields+more.Fields, sum.FieldsCovered+more.FieldsCovered
 }
 
 // Explored reports whether the run set out to cover a part. One that counts no parts covered only the orders,
@@ -52,6 +58,12 @@ func (c *Coverage) partLines() []string {
 		}
 		if p.NeverFired > 0 {
 			line += fmt.Sprintf(", %d never fired", p.NeverFired)
+		}
+		if p.Refused > 0 {
+			line += fmt.Sprintf(", %d refused", p.Refused)
+		}
+		if p.Fields > 0 {
+			line += fmt.Sprintf("; %d of %s covered (%d%%)", p.FieldsCovered, words.Count(p.Fields, "field"), 100*p.FieldsCovered/p.Fields)
 		}
 		return line
 	})

@@ -30,6 +30,8 @@ type Component struct {
 	Unmanageable bool
 	// Standalone tells that it does not hang on the top-level resource.
 	Standalone bool
+	// Resource is nil if it has no object to edit.
+	Resource *Resource
 }
 
 // Intent is everything that the user has asked of the cluster.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/settle-harness/settle/harness/trace"
 )
 
 // Route is a list of steps that starts from the empty state.
@@ -38,7 +40,8 @@ func (m *Model) Walk(route Route) ([]Transition, error) {
 	return transitions, nil
 }
 
-// After returns the intent that a step leads to, whether or not the model's rules allow the step.
+// After returns the intent that a step leads to, whether or not the model's rules allow the step. It leaves
+// Edits as it is: that digest is keyed for each run.
 func (m *Model) After(intent Intent, step Step) Intent {
 	switch step.Action {
 	case Switch:
@@ -55,7 +58,11 @@ func (m *Model) After(intent Intent, step Step) Intent {
 		intent.TopLevelDeleted = true
 	case StartAt, Upgrade:
 		intent.Version = step.Version
-	case Restart, Disturb:
+	case AddSecond:
+		intent.Second = trace.Second{Component: step.Component, Elsewhere: step.Elsewhere}
+	case RemoveSecond:
+		intent.Second = trace.Second{}
+	case Restart, Disturb, Set, Unset:
 	}
 	return intent
 }
@@ -96,6 +103,8 @@ func (m *Model) allowed(before Route, intent Intent, step Step) error {
 		if intent.Version == step.Version {
 			return errors.New("the operator is at the " + cmp.Or(step.Version, "current") + " version")
 		}
+	case Set, Unset, AddSecond, RemoveSecond:
+		return m.editAllowed(intent, step)
 	case Restart, Disturb:
 	default:
 		return errors.New("unknown action")

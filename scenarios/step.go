@@ -31,6 +31,12 @@ const (
 	Restart
 	// Disturb does something to the operator or its objects, and leaves the intent as it is.
 	Disturb
+	// Set and Unset edit a field of a component's resource.
+	Set
+	Unset
+	// AddSecond and RemoveSecond make and delete another instance of a component's resource.
+	AddSecond
+	RemoveSecond
 )
 
 // NoProbeTag on a scenario keeps its states from being probed, unless a step asks for it.
@@ -45,8 +51,13 @@ type Step struct {
 	NoWait bool
 	// Foreground deletes the manifests of a [Switch] that only uninstalls with their dependents going first.
 	Foreground bool
-	// Component is the subject of [Unmanage].
+	// Component is the subject of [Unmanage], of an edit, and of a second instance.
 	Component string
+	// Field is that of [Set] and [Unset]. Value is a string without its quotes, or JSON.
+	Field trace.Path
+	Value string
+	// Elsewhere puts the instance of [AddSecond] in another namespace.
+	Elsewhere bool
 	// Version is the subject of [StartAt] and [Upgrade].
 	Version string
 	// Disturbance is that of [Disturb].
@@ -96,6 +107,8 @@ func (s Step) Text() string {
 		return "I restart the operator"
 	case Disturb:
 		return s.Disturbance.Text()
+	case Set, Unset, AddSecond, RemoveSecond:
+		return s.editText()
 	}
 	return fmt.Sprintf("action %d", s.Action)
 }

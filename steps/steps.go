@@ -89,6 +89,7 @@ func (b *binding) do(err error, action func(*harness.Harness) error) error {
 	}
 	if err == nil {
 		b.harness.SetBounds(b.deadline(), b.maxChanges)
+		b.harness.AllowRefusal(b.expectsRefusal())
 		err = action(b.harness)
 	}
 	line := &b.lines[b.at]

@@ -60,7 +60,7 @@ func noFinding(usage string, class trace.Class) Definition {
 	return plain(usage, "No "+string(class)+".", func(b *binding) any { return b.noFinding(class) })
 }
 
-var vocabulary = slices.Concat(actions, disturbances, assertions)
+var vocabulary = slices.Concat(actions, edits, disturbances, assertions)
 
 var actions = []Definition{
 	define("I install COMPONENTS", `Installs "a", "a and b" or "a, b and c" together. May end in "while uninstalling COMPONENTS" and in "without waiting".`,

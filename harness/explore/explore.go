@@ -70,6 +70,8 @@ type explorer struct {
 	wanted, avoid []scenarios.Transition
 	// edited holds routes that end in an edit which is worth disturbing, the most valuable first.
 	edited []scenarios.Route
+	// installs tells, for each component that has been installed as it is, whether it reached its state.
+	installs map[string]bool
 	// lessons is what the undisturbed runs have shown, once they are learned.
 	lessons []disturbances.Lesson
 	learned bool
@@ -83,6 +85,10 @@ func (e *explorer) explore(ctx context.Context, part trace.Part, attempt int) {
 	switch part {
 	case trace.Orders:
 		cases, err = e.orders(ctx, attempt)
+	case trace.Edits:
+		cases, err = e.edit(ctx, attempt)
+	case trace.Instances:
+		cases = e.instances(ctx, attempt)
 	case trace.Drift, trace.Peers, trace.Crashes, trace.Errors, trace.Lag:
 		cases = e.disturb(ctx, part, attempt)
 	default:

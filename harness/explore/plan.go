@@ -45,12 +45,22 @@ func (p Plan) takes(n int) bool { return !p.Shard.Partial() || n%p.Shard.Count =
 const Title = "Exploration"
 
 // Cases returns the cases that an exploration on so many clusters begins with.
-func (p Plan) Cases(parts int) ([]Case, error) {
-	if !p.has(trace.Orders) {
-		return nil, nil
+func (p Plan) Cases(parts int) (cases []Case, err error) {
+	if p.has(trace.Orders) {
+		cases, err = p.tours(p.Transitions, scenarios.CoverOptions{Parts: parts}, 1)
+		cases = append(cases, p.extras()...)
 	}
-	tours, err := p.tours(p.Transitions, scenarios.CoverOptions{Parts: parts}, 1)
-	return append(tours, p.extras()...), err
+	if p.has(trace.Edits) && err == nil {
+		var edits []Case
+		edits, err = p.editCases()
+		cases = append(cases, edits...)
+	}
+	if pairs, _ := p.pairs(); p.has(trace.Instances) {
+		for _, pair := range pairs {
+			cases = append(cases, pair.together(trace.Test)...)
+		}
+	}
+	return cases, err
 }
 
 // tours returns cases that make the wanted transitions, numbered from first.

@@ -184,7 +184,13 @@ func editedRoute(d verdict.Difference, lines []trace.Line) []Case {
 	c := Case{Scenario: trace.Scenario{Name: d.Scenario, Tags: []string{scenarios.NoProbeTag}}}
 	c = c.ran(lines)
 	if !d.Disturbed {
-		c.Lines = append(c.Lines, then(sameEndState))
+		closing := then(sameEndState)
+		if d.Class == trace.EditNotApplied || d.Class == trace.Collision {
+			closing = then(scenarios.FreshAssertion)
+		}
+		if len(c.Lines) == 0 || c.Lines[len(c.Lines)-1].Text != closing.Text {
+			c.Lines = append(c.Lines, closing)
+		}
 	}
 	return []Case{c}
 }

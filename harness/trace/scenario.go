@@ -91,6 +91,8 @@ type Step struct {
 	Foreground bool `json:"foreground,omitzero"`
 	// Upgrade means that the step swaps the operator's version.
 	Upgrade bool `json:"upgrade,omitzero"`
+	// Edit is set if the step edits an object, or adds a second instance.
+	Edit Edit `json:"edit,omitzero"`
 	// Within and MaxChanges replace the bounds for this step.
 	Within     time.Duration `json:"within,omitzero"`
 	MaxChanges int           `json:"maxChanges,omitzero"`

@@ -25,18 +25,21 @@ type behind struct {
 // absent notes what absent operands keep from happening.
 func (b *behind) absent(e detect.Excused) {
 	b.operandless = e.Unready
-	name := "limit that " + e.Undeleted
-	if e.Undeleted != "" && !slices.Contains(b.blocking, name) {
+	if e.Undeleted != "" {
+		b.blockedBy("limit that " + e.Undeleted)
+	}
+}
+
+func (b *behind) blockedBy(name string) {
+	if !slices.Contains(b.blocking, name) {
 		b.blocking = append(b.blocking, name)
 	}
 }
 
 // excused notes a known finding of the open step.
 func (b *behind) excused(f detect.Finding) {
-	name := string(f.Class) + " of " + f.Object.String()
-	blocks := f.IfKnown.Degrades || f.Class.Info().Failing
-	if blocks && !slices.Contains(b.blocking, name) {
-		b.blocking = append(b.blocking, name)
+	if f.IfKnown.Degrades || f.Class.Info().Failing {
+		b.blockedBy(string(f.Class) + " of " + f.Object.String())
 	}
 }
 

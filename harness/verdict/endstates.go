@@ -61,7 +61,7 @@ type arrival struct {
 
 func newArrival(state world.Variant, v *detect.View, s *openScenario) *arrival {
 	a := &arrival{
-		EndState: detect.EndState{Route: s.route, State: state, Trail: s.trail.Now(v)},
+		EndState: detect.EndState{Route: s.route, State: state, Trail: s.trail.Now(v), History: s.replies.History(v)},
 		scenario: s.Name, purpose: s.Purpose, part: s.Part, masks: s.masks, at: s.now, interrupted: s.interrupted,
 	}
 	if last := s.disturbed.Last; last != nil {
@@ -98,8 +98,7 @@ func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, v *detect.View
 	}
 	a := newArrival(s.base.Variant(seen), v, scenario)
 	scenario.arrivedBy = new(a.Route.Key)
-	// A scenario's own route may hold edits that have lapsed, so only a replay is a fresh install of edits.
-	isFresh := func(a *arrival) bool { return intent.Edits == "" || a.purpose == trace.Replay }
+	isFresh := func(a *arrival) bool { return a.isFresh(intent) }
 	i := slices.IndexFunc(s.arrivals, func(earlier *arrival) bool { return isFresh(a) && isFresh(earlier) && a.Route.Repeats(earlier.Route) })
 	if i >= 0 {
 		e.noise.Learn(s.arrivals[i].State, a.State)
@@ -132,7 +131,7 @@ func (e *EndStates) surprising(intent trace.Intent, seen world.Snapshot) (surpri
 	if s == nil {
 		return false
 	}
-	for _, d := range s.arrivals[0].Deltas(detect.EndState{State: s.base.Variant(seen)}, &e.noise) {
+	for _, d := range s.first().Deltas(detect.EndState{State: s.base.Variant(seen)}, &e.noise) {
 		if d.Unmatched() {
 			return true
 		}
@@ -159,9 +158,12 @@ func (e *EndStates) Unreferenced(wanted func(trace.Intent) bool) (intents []trac
 				runs, _ := e.undisturbed(s, a)
 				return len(runs) == 0
 			}
-			return len(s.arrivals[0].Deltas(a.EndState, &e.noise)) > 0
+			return !a.generated() && !a.History.Refused && len(s.first().Deltas(a.EndState, &e.noise)) > 0
 		}
-		if s.reference == nil && (wanted(s.intent) || slices.ContainsFunc(s.arrivals, differs)) {
+		switch {
+		case s.intent.HasBoth() && wanted(s.intent):
+			intents = append(intents, e.unreferencedApart(s.intent)...)
+		case !s.intent.HasBoth() && s.reference == nil && (wanted(s.intent) || slices.ContainsFunc(s.arrivals, differs)):
 			intents = append(intents, s.intent)
 		}
 	}
@@ -183,7 +185,7 @@ func (e *EndStates) Unexplained(all bool) (sets [][]string) {
 // Differences returns a finding for each object and its fields that some route leaves differently from the
 // reference, with the shortest such route. Trials are left out.
 func (e *EndStates) Differences() []Difference {
-	return e.differences(func(_ *state, a *arrival) bool { return a.purpose != trace.Trial })
+	return e.differences(func(_ *state, a *arrival) bool { return a.purpose != trace.Trial && !a.generated() })
 }
 
 // DifferencesIn is like [EndStates.Differences] for the scenarios of one name, trials included.
@@ -202,6 +204,8 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 			case !include(s, a):
 			case a.disturbance != "":
 				all = append(all, e.disturbedDifferences(s, a)...)
+			case a.History.Matters():
+				all = append(all, e.afterHistory(s, a)...)
 			case s.reference != nil:
 				all = append(all, e.against(s, a)...)
 			}
@@ -215,7 +219,7 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 func (e *EndStates) against(s *state, a *arrival) (all []Difference) {
 	for _, found := range detect.CompareRoutes(s.intent, s.reference.EndState, a.EndState, &e.noise) {
 		d := a.difference(found, s.reference)
-		d.Edited = s.intent.Edits != ""
+		d.Edited = s.intent.Edits != "" || s.intent.Second.Component != ""
 		all = append(all, d)
 	}
 	return all

@@ -24,7 +24,7 @@ func (j *Judge) check(sample *trace.Sample) {
 	if j.step.progress.Done {
 		return // A detector has called a halt.
 	}
-	all.Holds = j.dropKnown(j.dropAbsent(sample, all.Holds))
+	all.Holds = j.dropExcused(j.dropKnown(j.dropAbsent(sample, all.Holds)))
 	if j.haltAtUndeclared(sample, all.Holds) {
 		return
 	}

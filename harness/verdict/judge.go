@@ -96,6 +96,7 @@ func (j *Judge) dispatch(e *trace.Event) {
 		j.take(&report)
 	}
 	if e.Expectation != nil {
+		j.scenario.judgeRefusal(e.Expectation)
 		j.take(new(j.scenario.behind.judge(e.Expectation.None)))
 	}
 	if e.Sample != nil && !j.step.progress.Done {
@@ -125,6 +126,9 @@ func (j *Judge) take(r *detect.Report) {
 func (j *Judge) report(found detect.Finding) {
 	if j.scenario.accountsFor(j.view, found) {
 		return
+	}
+	if !j.scenario.Known(found) {
+		found = detect.Contested(j.view, found)
 	}
 	f, isNew := j.scenario.add(j.view, found)
 	if found.Family != nil {
@@ -207,6 +211,9 @@ func (j *Judge) endStep(end trace.End) {
 	if outcome.State != nil && step.Installable() && j.scenario.staysComparable() {
 		j.states.add(step.Intent, outcome.State, j.view, j.scenario)
 	}
+	trouble := step.Reply.Trouble
+	step.Reply = j.scenario.replies.EndStep(j.view)
+	step.Reply.Trouble = trouble
 	j.scenario.addStep(step, end)
 	j.view.CloseStep()
 	j.step = nil
@@ -230,6 +237,9 @@ func (j *Judge) Suspect() bool {
 	}
 	if harmed, comparable := j.states.harmed(j.step.Intent, state, j.view, j.scenario); comparable {
 		return harmed
+	}
+	if surprise, applies := j.states.surprisingAfterHistory(j.step.Intent, state, j.view, j.scenario); applies {
+		return surprise
 	}
 	return j.states.surprising(j.step.Intent, state)
 }

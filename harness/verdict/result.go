@@ -57,6 +57,8 @@ type Step struct {
 	Changes    int      `json:"changes,omitzero"`
 	CRDChanges int      `json:"crdChanges,omitzero"`
 	Requests   Requests `json:"requests,omitzero"`
+	// Reply is how the operator took the step's edit.
+	Reply Reply `json:"reply,omitzero"`
 }
 
 // Requests counts the operator's writes by outcome.

@@ -30,6 +30,7 @@ type openScenario struct {
 	disturbed   detect.Disturbed
 	trail       detect.Trail
 	footprints  footprints
+	replies     detect.Replies
 	// arrivedBy is the key of the route at its latest end state, or nil.
 	arrivedBy *uint64
 	// now is the time of its latest event.
@@ -46,6 +47,7 @@ func newOpenScenario(e *trace.Event, m masks) *openScenario {
 func (s *openScenario) observe(v *detect.View, e *detect.Event) {
 	s.now = v.Now
 	s.trail.Observe(v, e)
+	s.replies.Observe(v, e)
 	if s.Footprints {
 		if footprint := s.footprints.observe(v, e); footprint != nil {
 			s.Learned = append(s.Learned, *footprint)

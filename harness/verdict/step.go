@@ -103,7 +103,9 @@ func (s *openStep) excuse(e detect.Excuse) {
 }
 
 // comparable reports whether the state at the end of the step can be compared with another.
-func (s *openStep) comparable() bool { return s.Kind != trace.Probe && !s.degraded }
+func (s *openStep) comparable() bool {
+	return s.Kind != trace.Probe && !s.degraded && !s.Edit.Refusable
+}
 
 // supported returns as much of a recorded end as the evidence bears out.
 func (s *openStep) supported(end trace.End) trace.End {

@@ -120,6 +120,13 @@ func (c *Client) Patch(ctx context.Context, h Handle, mergePatch []byte) (Writte
 	return c.change(ctx, h, c.patch(ctx, h, mergePatch))
 }
 
+// TryPatch is a dry run of [Client.Patch].
+func (c *Client) TryPatch(ctx context.Context, h Handle, mergePatch []byte) error {
+	options := metav1.PatchOptions{FieldManager: c.manager, FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}}
+	_, err := c.Raw(h).Patch(ctx, h.Name, types.MergePatchType, mergePatch, options)
+	return brief(err)
+}
+
 // PatchLasting is like [Client.Patch], and fails with a [*TerminatingError] if the object would not last.
 func (c *Client) PatchLasting(ctx context.Context, h Handle, mergePatch []byte) (Written, error) {
 	return c.change(ctx, h, c.lasting(ctx, h, c.patch(ctx, h, mergePatch)))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,30 +26,71 @@ type Edit interface {
 
 // Edit makes an edit, which becomes part of the intent.
 func (s *Scenario) Edit(ctx context.Context, edit Edit) error {
-	content, err := json.Marshal(edit)
-	if err != nil {
+	if err := s.start(ctx, trace.Intent{}); err != nil {
 		return err
 	}
-	intent := s.steps.intent
-	intent.Edits = cmp.Or(s.replayed, s.steps.slot.Secrets.Digest(intent.Edits+edit.text()+string(content)))
+	wished, intent := s.wishes, s.steps.intent
+	rest, described := s.divide(edit)
+	if rest != nil {
+		content, err := json.Marshal(rest)
+		if err != nil {
+			return err
+		}
+		s.wishes.others = s.steps.slot.Secrets.Digest(s.wishes.others + rest.text() + string(content))
+	}
+	a := action{Step: trace.Step{Text: edit.text(), Intent: s.withEdits(intent)}}
+	described.Refusable, s.refusal = s.refusal.expected, refusal{}
+	if described.Refusable || len(described.Paths) > 0 {
+		a.Edit = described
+	}
+	if described.Refusable {
+		a.quiet = stillness // An Event may come late.
+	}
+	if s.steps.Part != "" {
+		a.like, a.trusted = "an edit", true
+	}
 	var applied []components.Write
 	if apply, ok := edit.(Apply); ok {
 		for _, object := range apply.Objects {
 			applied = append(applied, components.Write{Target: client.TargetOf(object), Object: object})
 		}
 	}
-	made := &madeEdit{edit: edit, installed: intent.Installed}
-	do := func(ctx context.Context) (err error) {
-		s.edits = append(s.edits, made)
-		made.written, err = edit.send(ctx, s.writer)
-		// A fresh install lacks what an uninstalled component has left, such as its users' objects.
-		nothingToEdit := apierrors.IsNotFound(err) || errors.Is(err, errNothingToDelete)
-		if nothingToEdit && s.steps.Purpose == trace.Replay {
-			return nil
+	var written []client.Written
+	a.do = func(ctx context.Context) (err error) {
+		written, err = s.send(ctx, edit, rest)
+		if described.Refusable && deniedByAdmission(err) {
+			s.refusal.admission, err = err.Error(), nil
 		}
 		return err
 	}
-	return s.act(ctx, action{Step: trace.Step{Text: edit.text(), Intent: intent}, do: do}, applied)
+	err := s.act(ctx, a, applied)
+	if s.refusal.admission != "" && len(written) == 0 {
+		s.wishes, s.steps.intent = wished, intent
+	}
+	return err
+}
+
+// send makes an edit's writes, and remembers the part of it that a replay has to repeat.
+func (s *Scenario) send(ctx context.Context, edit, repeated Edit) ([]client.Written, error) {
+	written, err := edit.send(ctx, s.writer)
+	made := &madeEdit{edit: repeated, installed: s.steps.intent.Installed, written: written}
+	if part, ok := repeated.(Apply); ok {
+		made.written = nil
+		for i, w := range written {
+			if slices.Contains(part.Objects, edit.(Apply).Objects[i]) {
+				made.written = append(made.written, w)
+			}
+		}
+	}
+	if repeated != nil {
+		s.edits = append(s.edits, made)
+	}
+	// A fresh install lacks what an uninstalled component has left, such as its users' objects.
+	nothingToEdit := apierrors.IsNotFound(err) || errors.Is(err, errNothingToDelete)
+	if nothingToEdit && s.steps.Purpose == trace.Replay {
+		return written, nil
+	}
+	return written, err
 }
 
 // Apply creates or updates objects.
@@ -76,12 +118,23 @@ func (a Apply) send(ctx context.Context, w *writer) (all []client.Written, _ err
 type Patch struct {
 	Kind, Name string
 	MergePatch []byte
+
+	// target, if set, names the object with its version, and step is the text of the step.
+	target *profile.Target
+	step   string
 }
 
-func (p Patch) text() string { return fmt.Sprintf("I patch the %s %q", p.Kind, p.Name) }
+func (p Patch) text() string { return cmp.Or(p.step, fmt.Sprintf("I patch the %s %q", p.Kind, p.Name)) }
+
+func (p Patch) handle(c *client.Client) (client.Handle, error) {
+	if p.target != nil {
+		return c.HandleFor(*p.target)
+	}
+	return c.HandleNamed(p.Kind, p.Name)
+}
 
 func (p Patch) send(ctx context.Context, w *writer) ([]client.Written, error) {
-	target, err := w.slot.User.HandleNamed(p.Kind, p.Name)
+	target, err := p.handle(w.slot.User)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle-harness/settle/harness/internal/client"
+	"github.com/settle-harness/settle/harness/internal/components"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios"
 )
@@ -63,15 +64,21 @@ func (h history) standing(uidOf func(client.Handle) string) (left history) {
 	return left
 }
 
+// recipe is what a fresh install of an intent takes besides its components.
+type recipe struct {
+	specs components.Specs
+	edits history
+}
+
 // noteEdits keeps what a fresh install of the latest step's intent has to repeat.
 func (s *Scenario) noteEdits() {
 	if s.steps.intent.Edits == "" || s.steps.unsettled {
 		return
 	}
-	s.steps.shared.edits.LoadOrStore(s.steps.intent.Key(), s.edits.standing(func(h client.Handle) string {
+	s.steps.shared.edits.LoadOrStore(s.steps.intent.Key(), recipe{specs: s.wishes.specs, edits: s.edits.standing(func(h client.Handle) string {
 		seen, _ := s.steps.slot.Watcher.Latest(h.Resource.GroupResource(), h.Ref)
 		return seen.UID
-	}))
+	})})
 }
 
 // Replay makes a fresh install of an intent that another scenario has reached. It installs the components
@@ -82,6 +89,7 @@ func (s *Scenario) Replay(ctx context.Context, intent trace.Intent) error {
 		return err
 	}
 	if len(moves) == 0 {
+		s.replayed = intent.Edits
 		return s.start(ctx, intent)
 	}
 	for i, move := range moves {
@@ -97,7 +105,9 @@ func (s *Scenario) Replay(ctx context.Context, intent trace.Intent) error {
 
 func (s *Scenario) planReplay(intent trace.Intent) (moves []func(context.Context) error, err error) {
 	stored, _ := s.steps.shared.edits.Load(intent.Key())
-	edits, _ := stored.(history)
+	made, _ := stored.(recipe)
+	edits := made.edits
+	s.wishes.specs = made.specs
 	var installed []string
 	for _, m := range append(slices.Clip(edits), &madeEdit{installed: intent.Installed}) {
 		wanted := slices.DeleteFunc(slices.Clone(m.installed), func(name string) bool { return !intent.Has(name) })
@@ -112,8 +122,26 @@ func (s *Scenario) planReplay(intent trace.Intent) (moves []func(context.Context
 			}
 		}
 		if m.edit != nil {
-			moves = append(moves, func(ctx context.Context) error { return s.Edit(ctx, m.edit) })
+			moves = append(moves, func(ctx context.Context) error { return s.repeat(ctx, m.edit) })
 		}
 	}
+	if second := intent.Second; second.Component != "" {
+		step := scenarios.Step{Action: scenarios.AddSecond, Component: second.Component, Elsewhere: second.Elsewhere}
+		moves = append(moves, func(ctx context.Context) error { return s.Do(ctx, step) })
+	}
 	return moves, nil
+}
+
+// repeat makes an edit of a replay. The objects that it applies are from the start as later edits left them.
+func (s *Scenario) repeat(ctx context.Context, edit Edit) (err error) {
+	if apply, ok := edit.(Apply); ok {
+		apply.Objects = slices.Clone(apply.Objects)
+		for i, object := range apply.Objects {
+			if apply.Objects[i], err = s.wishes.specs.Of(object); err != nil {
+				return err
+			}
+		}
+		edit = apply
+	}
+	return s.Edit(ctx, edit)
 }

@@ -3,7 +3,6 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ type Shared struct {
 	// visited and probed are sets of visits, demanded one of the keys of intents that must be compared, and
 	// accepted one of the origins of writes that the API server has taken.
 	visited, probed, demanded, accepted sync.Map
-	// edits holds a history for the key of each intent with edits.
+	// edits holds a recipe for the key of each intent with edits.
 	edits sync.Map
 }
 
@@ -60,6 +59,9 @@ type Scenario struct {
 	writer  *writer
 	started bool
 	edits   history
+	wishes  wishes
+	refusal refusal
+	second  components.Second
 	// replayed, if set, is the Edits of the intent that the next step of a replay reaches.
 	replayed string
 }
@@ -102,8 +104,14 @@ func (s *Scenario) End(ctx context.Context, err error, lines []trace.Line) verdi
 
 // Do makes one step of a route, which the profile must allow.
 func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
-	if step.Action == scenarios.Disturb {
+	switch step.Action {
+	case scenarios.Disturb:
 		return s.Disturb(ctx, step.Disturbance)
+	case scenarios.Set, scenarios.Unset:
+		return s.set(ctx, step)
+	case scenarios.AddSecond, scenarios.RemoveSecond:
+		return s.switchSecond(ctx, step)
+	default:
 	}
 	if step.Action == scenarios.StartAt && s.started {
 		return errors.New("the operator's version can be chosen only in a scenario's first step")
@@ -121,6 +129,7 @@ func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
 	case scenarios.StartAt:
 		return s.start(ctx, after)
 	case scenarios.Restart, scenarios.Upgrade:
+		act.Intent = s.withEdits(after)
 		act.Upgrade, act.do = step.Action == scenarios.Upgrade, s.steps.restartOperator
 		return s.act(ctx, act, nil)
 	case scenarios.Unmanage:
@@ -130,13 +139,17 @@ func (s *Scenario) Do(ctx context.Context, step scenarios.Step) error {
 	default:
 	}
 	writes, err := components.Plan(s.steps.slot.Profile, step, before, after)
+	if writes = s.second.Spare(writes); err == nil {
+		s.wishes.specs, err = s.wishes.specs.Follow(writes)
+	}
 	if err != nil {
 		return &InputError{err}
 	}
 	if len(act.Off) > 0 && s.edits.mayLapse() {
-		act.Edits = s.steps.slot.Secrets.Digest(act.Edits + act.Text)
+		s.wishes.others = s.steps.slot.Secrets.Digest(s.wishes.others + act.Text)
 	}
-	act.Edits = cmp.Or(s.replayed, act.Edits)
+	act.Intent = s.withEdits(after)
+	act.trusted = s.steps.Part == trace.Instances && len(act.Off) > 0
 	act.Foreground = !step.NoWait && (step.Foreground || step.Action == scenarios.DeleteInForeground)
 	send := s.writer.switchAll
 	if act.Foreground {

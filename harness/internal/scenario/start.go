@@ -17,6 +17,7 @@ func (s *Scenario) start(ctx context.Context, intent trace.Intent) error {
 		return nil
 	}
 	s.started = true
+	intent = s.withEdits(intent)
 	slot := s.steps.slot
 	if err := slot.Clean(ctx, session.CRDs(slot.Profile, intent.Version)); err != nil {
 		return environment(cmp.Or(slot.Err(), fmt.Errorf("reset the cluster: %w", err)))
@@ -46,6 +47,9 @@ func (s *Scenario) start(ctx context.Context, intent trace.Intent) error {
 func (s *Scenario) setUp(ctx context.Context, intent trace.Intent) (late []components.Write, err error) {
 	slot := s.steps.slot
 	writes, err := components.Setup(slot.Profile, intent)
+	if err == nil {
+		_, err = s.wishes.specs.Follow(writes)
+	}
 	if err != nil {
 		return nil, &InputError{err}
 	}

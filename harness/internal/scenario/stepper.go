@@ -48,6 +48,10 @@ type action struct {
 	firstVisit bool
 	// disturbs means that it is a disturbance. The operator's timers are learned once for all of those.
 	disturbs bool
+	// like, if set, is the cause whose timers it shares. Trusted means that those are waited for only once they have
+	// been seen to change something.
+	like    string
+	trusted bool
 }
 
 // causes names what the action asks of the operator.
@@ -62,7 +66,7 @@ func (a action) causes() (causes []string) {
 		return []string{"a disturbance"}
 	}
 	if len(causes) == 0 {
-		return []string{a.Text}
+		return []string{cmp.Or(a.like, a.Text)}
 	}
 	return causes
 }
@@ -118,7 +122,8 @@ func (s *stepper) act(ctx context.Context, a action) error {
 		first.upgradedFrom = cmp.Or(s.intent.Version, profile.Current)
 	}
 	_, visited := s.shared.visited.LoadOrStore(first, true)
-	a.firstVisit = !visited
+	// Nearly every state of a generated edit is new, and has the timers of the state that it comes from.
+	a.firstVisit = !visited && !a.trusted && (s.Part != trace.Edits || a.Edits == "")
 	if s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
 		return s.step(ctx, a)
 	}
@@ -314,7 +319,7 @@ func (s *stepper) progress() verdict.Progress {
 }
 
 func (s *stepper) occasion(a action) wait.Occasion {
-	return wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit}
+	return wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit, Trusted: a.trusted}
 }
 
 // patience is the length of a second look. Where no metrics vouch for the operator, that is the whole quiet

@@ -45,8 +45,12 @@ func (w *writer) send(ctx context.Context, write components.Write) (client.Writt
 
 // switchAll makes the writes of a route's step.
 func (w *writer) switchAll(ctx context.Context, writes []components.Write) error {
+	return w.switchWith(ctx, writes, w.send)
+}
+
+func (w *writer) switchWith(ctx context.Context, writes []components.Write, send func(context.Context, components.Write) (client.Written, error)) error {
 	for _, write := range writes {
-		written, err := w.lasting(ctx, func() (client.Written, error) { return w.send(ctx, write) })
+		written, err := w.lasting(ctx, func() (client.Written, error) { return send(ctx, write) })
 		if err != nil {
 			return err
 		}

@@ -43,6 +43,8 @@ type Occasion struct {
 	FirstVisit bool
 	// Thorough gives every timer its whole window, whatever has been learned.
 	Thorough bool
+	// Trusted gives no timer its whole window only because the causes are new.
+	Trusted bool
 }
 
 // Window is the longest wait for a timer. It is a little over the quiet window, so that a timer of just
@@ -107,7 +109,7 @@ func (t *Timers) leftOf(o Occasion, p verdict.Progress, timer verdict.Timer, lul
 		t.outwaited[key] = t.outwaited[key] || whole <= 0
 		known = known && t.outwaited[key]
 	}
-	if !known || o.Thorough {
+	if !known && (!o.Trusted || timer.Retry) || o.Thorough {
 		return whole
 	}
 	if o.FirstVisit && !timer.Ran && !timer.Retry {

@@ -42,7 +42,7 @@ func (l *edits) observe(v *View, e *Event) {
 	case e.Scenario != nil:
 		*l = edits{cause: &cause{}, causes: map[trace.Ref]*cause{}}
 	case e.Step != nil:
-		asks := len(e.Step.On)+len(e.Step.Off) > 0 || e.Step.Edits != l.digest
+		asks := len(e.Step.On)+len(e.Step.Off) > 0 || e.Step.Edits != l.digest || len(e.Step.Edit.Paths) > 0
 		if asks && !v.Scenario.lastEnd.Unawaited {
 			l.cause = &cause{known: len(l.all)}
 		}

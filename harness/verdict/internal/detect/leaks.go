@@ -36,9 +36,13 @@ func (l *Leaks) Observe(v *View, e *Event) Report {
 	return Report{}
 }
 
+func baselineKey(v *View) string {
+	return trace.Intent{Installed: v.Step.Installed, Second: v.Step.Second}.Key()
+}
+
 // valid returns the earlier states of the step's components that no lapsed edit had a say in.
 func (l *Leaks) valid(v *View) []baseline {
-	return slices.DeleteFunc(slices.Clone(l.baselines[v.Step.Components().Key()]), func(b baseline) bool {
+	return slices.DeleteFunc(slices.Clone(l.baselines[baselineKey(v)]), func(b baseline) bool {
 		return slices.ContainsFunc(b.standing, func(e *edit) bool { return !e.stands(v) })
 	})
 }
@@ -92,6 +96,6 @@ func (l *Leaks) Conclude(v *View, o Outcome) Report {
 	if !slices.ContainsFunc(valid, func(b baseline) bool { return b.edits == made }) {
 		valid = append(valid, baseline{state: o.State, edits: made, standing: l.edits.standing(v)})
 	}
-	l.baselines[v.Step.Components().Key()] = valid
+	l.baselines[baselineKey(v)] = valid
 	return Report{}
 }

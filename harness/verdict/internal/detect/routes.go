@@ -25,7 +25,8 @@ type Route struct {
 	indirect          bool
 	removes, upgrades bool
 	// edits is that of the latest intent.
-	edits string
+	edits  string
+	second trace.Second
 }
 
 // Add extends the route. Copies made earlier stay as they were.
@@ -41,10 +42,12 @@ func (r *Route) Add(s *trace.Step) {
 		r.Actions++
 	}
 	onlyAdds := s.Kind == trace.Action && len(s.Off) == 0 && s.Installable()
-	installsOne, edits := len(s.On) == 1, len(s.On) == 0 && s.Edits != r.edits
+	installsOne, edits := len(s.On) == 1, len(s.On) == 0 && s.Edits != r.edits && len(s.Edit.Paths) == 0
+	removesSecond := r.second.Component != "" && s.Second != r.second
+	installsOne, r.second = installsOne || s.Second != r.second && !removesSecond, s.Second
 	r.indirect = r.indirect || !onlyAdds || !installsOne && !edits
 	r.edits = s.Edits
-	r.removes = r.removes || len(s.Off) > 0
+	r.removes = r.removes || len(s.Off) > 0 || removesSecond
 	r.upgrades = r.upgrades || s.Upgrade
 }
 
@@ -63,16 +66,26 @@ func (r Route) Repeats(other Route) bool {
 
 // EndState is where a route led.
 type EndState struct {
-	Route Route
-	State world.Variant
-	Trail Trail
+	Route   Route
+	State   world.Variant
+	Trail   Trail
+	History History
 }
 
 // Deltas returns how b differs from a, apart from noise and from what either may keep of earlier states.
 func (a EndState) Deltas(b EndState, noise *world.Noise) []world.Delta {
-	return slices.DeleteFunc(noise.Compare(a.State, b.State), func(d world.Delta) bool {
-		return world.Kept(d.Ref) && (d.A == nil || d.B == nil && a.Route.indirect)
+	// What the user has applied may outlive a component, with its dependents.
+	comparesApplied := len(b.History.Paths) > 0 && !b.Route.removes
+	deltas := slices.DeleteFunc(noise.Compare(a.State, b.State), func(d world.Delta) bool {
+		return world.Kept(d.Ref) && (d.A == nil || d.B == nil && a.Route.indirect) || d.Entry().Applied && !comparesApplied
 	})
+	switch {
+	case a.History.Matters() || !b.History.Matters():
+		return deltas
+	case b.History.stopsReconciling(a.State, b.State):
+		return nil
+	}
+	return b.History.withoutHistory(deltas)
 }
 
 // CompareRoutes finds order-dependence, and the leak and stale-default that only a comparison with a
@@ -109,7 +122,7 @@ func CompareRoutes(intent trace.Intent, fresh, other EndState, noise *world.Nois
 			f.Fields = append(f.Fields, describe(field.Path, field.From, field.To))
 		}
 		f.Fields = tellingFirst(f.Fields)
-		findings = append(findings, f)
+		findings = append(findings, other.reclassify(f, d))
 	}
 	return findings
 }

@@ -23,11 +23,15 @@ type Scenario struct {
 	// disturbed holds what a probe changed last, which says nothing about the route.
 	disturbed disturbances
 	lastEnd   trace.End
+	// beforeBoth holds what the operator had written to before there were two instances.
+	beforeBoth map[trace.Ref]bool
 }
 
 type userObject struct {
 	// planted means that it came with a component, and must survive.
 	planted bool
+	// applied means that a step created it.
+	applied bool
 }
 
 func newScenario(at time.Duration) *Scenario {
@@ -42,13 +46,29 @@ func (s *Scenario) IsUsers(ref trace.Ref) bool {
 	return ok
 }
 
+func (s *Scenario) isApplied(ref trace.Ref) bool { return s.users[ref].applied }
+
+func (s *Scenario) beginStep(step *trace.Step) {
+	if len(step.Edit.Paths) > 0 {
+		clear(s.Refusals) // The operator may have no more need of those writes.
+	}
+	if !step.HasBoth() {
+		s.beforeBoth = nil
+	} else if s.beforeBoth == nil {
+		s.beforeBoth = map[trace.Ref]bool{}
+		for ref := range s.Changes {
+			s.beforeBoth[ref] = true
+		}
+	}
+}
+
 func (s *Scenario) wrote(w *trace.Write) {
 	planted := s.users[w.Object].planted
 	switch {
 	case w.Plant:
 		s.users[w.Object], s.everPlanted = userObject{planted: true}, true
 	case planted && w.Verb == trace.VerbDelete, !planted && w.Verb == trace.VerbCreate:
-		s.users[w.Object] = userObject{}
+		s.users[w.Object] = userObject{applied: w.Verb == trace.VerbCreate}
 	}
 }
 

@@ -129,6 +129,7 @@ func (v *View) Follow(e *trace.Event) Event {
 			Step: *e.Step, At: v.Now, LastChange: v.Now, LastStir: v.Now,
 			Bound: cmp.Or(e.Step.Within, v.Bounds.SettleWithin), ChangeBound: cmp.Or(e.Step.MaxChanges, v.Bounds.MaxChanges),
 		}
+		v.Scenario.beginStep(e.Step)
 		v.Operator.beginStep(v.Now, v.Scenario.lastEnd)
 		v.Timers.beginStep(v.Now, v.Scenario.lastEnd)
 	case e.End != nil:
@@ -229,7 +230,7 @@ func (v *View) roleOf(c *trace.Change, o *world.Object) Role {
 // Snapshot returns the state of the cluster, as far as it says something about the route to it.
 func (v *View) Snapshot() world.Snapshot {
 	s := v.Scenario
-	return v.World.Snapshot(world.Scope{IsUsers: s.IsUsers, Ignored: &s.Ignored, Disturbed: s.disturbed})
+	return v.World.Snapshot(world.Scope{IsUsers: s.IsUsers, IsApplied: s.isApplied, Ignored: &s.Ignored, Disturbed: s.disturbed})
 }
 
 // outstandingOver reports whether the control plane has work left on more than so many of the scenario's objects.

@@ -32,19 +32,38 @@ func (s Snapshot) Variant(other Snapshot) Variant {
 	return Variant{base: s, overlay: overlay}
 }
 
-func (v Variant) lookup(ref trace.Ref) *Entry {
+// Lookup returns the entry of that name, or nil.
+func (v Variant) Lookup(ref trace.Ref) *Entry {
 	if e, ok := v.overlay[ref]; ok {
 		return e
 	}
 	return v.base[ref]
 }
 
-// sharedWith returns the objects that another variant has under the same name.
-func (v Variant) sharedWith(other Variant) (shared []*Entry) {
+func (v Variant) whole() Snapshot {
 	all := maps.Clone(v.base)
 	maps.Copy(all, v.overlay)
-	for ref, e := range all {
-		if e != nil && other.lookup(ref) != nil {
+	maps.DeleteFunc(all, func(_ trace.Ref, e *Entry) bool { return e == nil })
+	return all
+}
+
+// Rebased returns another variant with the same base as this one, so that the two can be compared.
+func (v Variant) Rebased(other Variant) Variant { return v.base.Variant(other.whole()) }
+
+// Dependents counts the objects that one owns.
+func (v Variant) Dependents(owner trace.Ref) (n int) {
+	for _, e := range v.whole() {
+		if e.Owner == owner {
+			n++
+		}
+	}
+	return n
+}
+
+// sharedWith returns the objects that another variant has under the same name.
+func (v Variant) sharedWith(other Variant) (shared []*Entry) {
+	for ref, e := range v.whole() {
+		if other.Lookup(ref) != nil {
 			shared = append(shared, e)
 		}
 	}
@@ -76,7 +95,7 @@ func compare(a, b Variant) (deltas []Delta, rest unmatched) {
 	refs := maps.Clone(a.overlay)
 	maps.Copy(refs, b.overlay)
 	for _, ref := range SortedRefs(refs) {
-		switch d := (Delta{Ref: ref, A: a.lookup(ref), B: b.lookup(ref)}); {
+		switch d := (Delta{Ref: ref, A: a.Lookup(ref), B: b.Lookup(ref)}); {
 		case d.A != nil && d.B != nil:
 			d.Fields = differences(d.A, d.B)
 			deltas = append(deltas, d)

@@ -17,7 +17,7 @@ type Copy struct {
 // in a third.
 func BrokenCopies(first, second, third Variant) (broken []Copy) {
 	value := func(v Variant, ref trace.Ref, path trace.Path) string {
-		if e := v.lookup(ref); e != nil {
+		if e := v.Lookup(ref); e != nil {
 			return e.fields[path]
 		}
 		return ""

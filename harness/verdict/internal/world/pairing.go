@@ -115,7 +115,7 @@ func (s Snapshot) Beyond(earlier Snapshot) (extra []*Entry) {
 // without returns, in order, the entries whose names another snapshot lacks.
 func (s Snapshot) without(other Snapshot) (entries []*Entry) {
 	for ref, e := range s {
-		if other[ref] == nil {
+		if other[ref] == nil && !e.Applied {
 			entries = append(entries, e)
 		}
 	}

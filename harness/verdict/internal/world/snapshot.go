@@ -20,6 +20,8 @@ type Entry struct {
 	Owner trace.Ref
 	// BySettle limits comparisons to the status.
 	BySettle bool
+	// Applied means that a step applied it, or its owner.
+	Applied bool
 	// Unknown equals anything: a probe or a known loop decided whether the object is there.
 	Unknown bool
 
@@ -32,11 +34,16 @@ type Entry struct {
 	open map[trace.Path]bool
 }
 
+// Fields returns those of the object, which must not be changed.
+func (e *Entry) Fields() map[trace.Path]string { return e.fields }
+
 // Scope says what a snapshot leaves out or leaves open.
 type Scope struct {
 	// IsUsers tells the user's own objects, which are left out with their dependents.
 	IsUsers func(trace.Ref) bool
-	Ignored *Ignored
+	// IsApplied, if set, tells those among them that are kept and marked instead.
+	IsApplied func(trace.Ref) bool
+	Ignored   *Ignored
 	// Disturbed holds the [Stable] names of what a probe changed, with the fields. It has none for an
 	// object that a probe created or deleted.
 	Disturbed map[trace.Ref]map[trace.Path]bool
@@ -46,15 +53,17 @@ type Scope struct {
 func (w *World) Snapshot(scope Scope) Snapshot {
 	state := make(Snapshot, w.made)
 	isUsers := func(ref trace.Ref, _ *Object) bool { return scope.IsUsers(ref) }
+	isApplied := func(ref trace.Ref, _ *Object) bool { return scope.IsApplied != nil && scope.IsApplied(ref) }
 	for ref, o := range w.objects {
 		isState := o.Origin != ByOthers && !ref.Routine() && !o.isLock() && w.Concerns(ref)
-		if !isState || w.descends(ref, o, isUsers) || w.Belongs(scope.Ignored.Families, ref, o) {
+		applied := isState && w.descends(ref, o, isApplied)
+		if !isState || !applied && w.descends(ref, o, isUsers) || w.Belongs(scope.Ignored.Families, ref, o) {
 			continue
 		}
 		name := Alias(ref, o)
 		open, unknown := scope.leftOpen(ref, name)
 		e := &Entry{
-			Name: name, Count: 1, BySettle: o.Origin == BySettle, Unknown: unknown, open: open,
+			Name: name, Count: 1, BySettle: o.Origin == BySettle, Applied: applied, Unknown: unknown, open: open,
 			member: AsMember(ref, o), fields: o.Fields, layouts: o.layouts, foreignStatus: o.foreignStatus,
 		}
 		if len(o.owners) > 0 {
