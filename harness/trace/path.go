@@ -15,7 +15,7 @@ type Path string
 const orderSuffix = " (order)"
 
 // ItemKeys returns the members that identify the items of a list, in order of preference.
-func ItemKeys() []string { return []string{"name", "type", "mountPath"} }
+func ItemKeys() []string { return []string{"name", "type", "mountPath", "metadata.name"} }
 
 // Child returns the path of a map's member. The zero Path is the object itself.
 func (p Path) Child(key string) Path {

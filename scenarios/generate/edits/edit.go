@@ -3,6 +3,7 @@
 package edits
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ type Edit struct {
 	Risk   Risk
 	// OneWay means that it is not to be undone, as a volume cannot shrink.
 	OneWay bool
-	// Invented means that it makes up a key, which the operator may rightly ignore.
+	// Invented means that it makes up a key or a comment, which the operator may rightly ignore.
 	Invented bool
 	// Image is the one that it names, if any. Failing means that Pods with that image are to fail.
 	Image   string
@@ -156,14 +157,19 @@ func (b Batch) Marked(text string) (marked, rest Batch) {
 	return b.divide(func(e Edit) bool { return e.Marker != "" && strings.Contains(text, e.Marker) })
 }
 
-// Named divides the batch into the edits whose field a text names, and the others.
-func (b Batch) Named(text string) (named, rest Batch) {
+var identifier = regexp.MustCompile(`\w+`)
+
+// Named divides the batch into the edits whose field, or a member of whose value, a text names, and the others.
+func (b Batch) Named(text string) (suspects, rest Batch) {
 	const shortest = 5
-	text = strings.ToLower(text)
+	named := map[string]bool{}
+	for _, name := range identifier.FindAllString(text, -1) {
+		named[strings.ToLower(name)] = len(name) >= shortest
+	}
 	return b.divide(func(e Edit) bool {
 		segments := e.Field.Segments()
-		name := strings.ToLower(segments[len(segments)-1])
-		return len(name) >= shortest && strings.Contains(text, name)
+		names := append(keys(gjson.Parse(e.Value).Map()), segments[len(segments)-1])
+		return slices.ContainsFunc(names, func(name string) bool { return named[strings.ToLower(name)] })
 	})
 }
 

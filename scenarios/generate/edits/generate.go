@@ -141,7 +141,7 @@ func (g *generator) set(f field, p proposal) {
 	const mostFallbacks = 3
 	e := Edit{
 		Change: Change{f.path, p.values[0]}, Field: f.path, With: f.with, Needs: slices.Concat(f.needs, p.needs),
-		Fallbacks: p.values[1:min(len(p.values), 1+mostFallbacks)], Marker: f.marker(), Risk: p.risk, OneWay: p.oneWay, Image: p.image,
+		Fallbacks: p.values[1:min(len(p.values), 1+mostFallbacks)], Marker: f.marker(), Risk: p.risk, OneWay: p.oneWay, Image: p.image, Invented: p.invented,
 	}
 	if f.madeUp() && e.Risk == Plain {
 		e.Risk = Guess

@@ -20,11 +20,11 @@ type proposal struct {
 	// values are JSON, the likeliest first.
 	values []string
 	// next replaces the first value once that is set. It may be empty.
-	next   string
-	risk   Risk
-	needs  []Need
-	oneWay bool
-	image  string
+	next             string
+	risk             Risk
+	needs            []Need
+	oneWay, invented bool
+	image            string
 }
 
 // texts proposes a string, and another to follow it.
@@ -238,7 +238,9 @@ func (f field) proposeText() proposal {
 	case f.endsIn("path, dir, directory, prefix") && !f.mentions("sub, name") || strings.HasPrefix(now, "/"):
 		return texts(Guess, "/"+marker, "/"+marker+"-b")
 	case f.endsIn("config, conf, configuration, propertie"):
-		return texts(Guess, "# "+marker, "# "+marker+"-b")
+		comment := texts(Guess, "# "+marker, "# "+marker+"-b")
+		comment.invented = true
+		return comment
 	}
 	return texts(Guess, marker, marker+"-b")
 }

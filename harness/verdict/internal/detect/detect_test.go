@@ -140,6 +140,14 @@ var stories = []struct {
 		b.change(trace.Updated, config, trace.Field{Path: oneField[0].Path, From: oneField[0].To})
 		b.next(trace.Step{})
 	}},
+	{&detect.Instances{}, trace.Collision, func(b *bench) {
+		b.change(trace.Created, config)
+		b.next(trace.Step{Intent: trace.Intent{Installed: []string{"a"}, Second: trace.Second{Component: "a"}}})
+		b.next(trace.Step{Intent: trace.Intent{Installed: []string{"a"}}})
+		b.change(trace.Deleted, config)
+		b.change(trace.Created, config)
+		b.next(trace.Step{})
+	}},
 	{&detect.Lateness{}, trace.OverBudget, func(b *bench) {
 		b.next(trace.Step{Within: time.Millisecond})
 		b.next(trace.Step{})

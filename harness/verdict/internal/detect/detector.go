@@ -35,6 +35,7 @@ func All() []Detector {
 		&Repairs{},
 		&Peers{},
 		&Leaks{},
+		&Instances{},
 		&UserObjects{},
 		&BrokenCRDs{},
 		&Unmanaged{},

@@ -23,6 +23,10 @@ func (h History) withoutHistory(deltas []world.Delta) (left []world.Delta) {
 			left = append(left, d)
 		}
 	}
+	// A status follows from the children, so it is a difference of its own only if they are as they should be.
+	if children := slices.DeleteFunc(slices.Clone(left), func(d world.Delta) bool { return world.StatusOnly(d.Fields) }); len(children) > 0 {
+		return children
+	}
 	return left
 }
 

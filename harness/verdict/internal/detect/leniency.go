@@ -94,7 +94,7 @@ func (r *Replies) collide(v *View, holds []Hold, failure int, due bool) (l Lenie
 	f := holds[failure].Finding
 	// Two resources that ask for one name or one port are the user's mistake.
 	asksForIt := func(name string) bool { return strings.Contains(f.Cause, name) }
-	if slices.ContainsFunc(r.sharedNames(v), asksForIt) || strings.Contains(f.Cause, "already allocated") {
+	if slices.ContainsFunc(namesInSpec(r.object, v.World.Object(r.object)), asksForIt) || strings.Contains(f.Cause, "already allocated") {
 		return l
 	}
 	f.Class, f.Summary, f.IfKnown = trace.Collision, f.Summary+", beside another instance", Excuse{Degrades: true}

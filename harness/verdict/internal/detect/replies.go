@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 )
@@ -136,11 +135,7 @@ func (r *Replies) answer(v *View) objection {
 	if !r.editing || o == nil {
 		return objection{}
 	}
-	found := objectionIn(r.before, o.Fields)
-	if r.warning != "" && !found.explicit {
-		return objection{text: r.warning, explicit: true}
-	}
-	return found
+	return objectionIn(r.before, o.Fields).and(objection{text: r.warning, explicit: r.warning != ""})
 }
 
 // Refusal returns the operator's answer to an edit that stands refused, or "".
@@ -162,7 +157,7 @@ func (r *Replies) History(v *View) History {
 		h.changed, h.Inert = r.effects.changed, len(r.effects.changed) == 0 && !r.effects.inStatus
 	} else if v.Step.HasBoth() {
 		h.Refused = r.declinesSecond(v)
-		h.Shared = r.sharedNames(v)
+		h.Shared = namesInSpec(r.object, v.World.Object(r.object))
 	}
 	return h
 }
@@ -202,20 +197,4 @@ func (r *Replies) EndStep(v *View) Reply {
 	}
 	r.editing = false
 	return reply
-}
-
-// sharedNames returns the strings and the large numbers in the spec of a second instance, apart from the name that both have.
-func (r *Replies) sharedNames(v *View) (names []string) {
-	const shortest = 4
-	second := v.World.Object(r.object)
-	if second == nil {
-		return nil
-	}
-	for path, value := range second.Fields {
-		text := trace.Show(value)
-		if path.Under("spec") && !path.IsOrder() && len(text) >= shortest && text != "true" && text != "false" && !strings.Contains(r.object.Name, text) {
-			names = append(names, text)
-		}
-	}
-	return names
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/harness/verdict/internal/world"
 )
 
 var (
@@ -27,30 +28,42 @@ type objection struct {
 	explicit, unready bool
 }
 
-// objectionIn returns what a status has come to complain of since an earlier version, if anything.
+// and returns both objections as one.
+func (o objection) and(other objection) objection {
+	if !strings.Contains(o.text, other.text) {
+		o.text = strings.TrimPrefix(o.text+"; "+other.text, "; ")
+	}
+	return objection{text: o.text, explicit: o.explicit || other.explicit, unready: o.unready || other.unready}
+}
+
+// objectionIn returns what a status has come to object to since an earlier version, if anything.
 func objectionIn(before, now map[trace.Path]string) (found objection) {
 	for _, path := range slices.Sorted(maps.Keys(now)) {
-		segments := path.Segments()
-		if !path.Under("status") || now[path] == before[path] || found.explicit {
+		if !path.Under("status") || now[path] == before[path] || now[path][0] != '"' || path.IsOrder() {
 			continue
 		}
-		if len(segments) != 4 || !strings.EqualFold(segments[1], "conditions") {
-			if text := trace.Show(now[path]); now[path][0] == '"' && text != "" && (refusing.MatchString(text) || badNews.MatchString(segments[len(segments)-1])) {
-				found = objection{text: string(path) + ": " + text, explicit: true}
-			}
-			continue
-		}
-		condition, name := trace.Path("status").Child(segments[1]).Item(segments[2]), segments[2]
-		status, why := condition.Child("status"), strings.TrimSpace(unquoted(now[condition.Child("reason")])+" "+unquoted(now[condition.Child("message")]))
-		explains := (segments[3] == "reason" || segments[3] == "message") && refusing.MatchString(now[path]) && !isGood(name, now[status])
-		if explains || path == status && isBad(name, now[status]) {
-			found = objection{
-				text:     name + " is " + unquoted(now[status]) + ": " + why,
-				explicit: refusing.MatchString(why) || now[status] == `"True"`, unready: serving.MatchString(name) || found.unready,
-			}
+		segments, text := path.Segments(), unquoted(now[path])
+		if len(segments) == 4 && strings.EqualFold(segments[1], "conditions") {
+			found = found.and(objectionOf(now, trace.Path("status").Child(segments[1]), segments[2], segments[3]))
+		} else if text != "" && !world.IsTime(now[path]) && (refusing.MatchString(text) || badNews.MatchString(segments[len(segments)-1])) {
+			found = found.and(objection{text: string(path) + ": " + text, explicit: true})
 		}
 	}
 	return found
+}
+
+// objectionOf returns what a condition objects to, of which a member has changed.
+func objectionOf(fields map[trace.Path]string, list trace.Path, name, changed string) objection {
+	member := func(key string) string { return fields[list.Item(name).Child(key)] }
+	status, why := member("status"), strings.TrimSpace(unquoted(member("reason"))+" "+unquoted(member("message")))
+	explains := (changed == "reason" || changed == "message") && refusing.MatchString(member(changed)) && !isGood(name, status)
+	if !explains && (changed != "status" || !isBad(name, status)) {
+		return objection{}
+	}
+	return objection{
+		text:     name + " is " + unquoted(status) + ": " + why,
+		explicit: refusing.MatchString(why) || status == `"True"`, unready: serving.MatchString(name),
+	}
 }
 
 func unquoted(value string) string {

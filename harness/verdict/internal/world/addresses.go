@@ -71,3 +71,8 @@ func (w *World) first(test func(trace.Ref, *Object) bool) (least trace.Ref, ok b
 func (w *World) Under(ref, owner trace.Ref) bool {
 	return w.descends(ref, w.objects[ref], func(r trace.Ref, _ *Object) bool { return r == owner })
 }
+
+// Dependents returns, in order, the objects that one owns, however indirectly.
+func (w *World) Dependents(owner trace.Ref) []trace.Ref {
+	return slices.DeleteFunc(SortedRefs(w.objects), func(ref trace.Ref) bool { return ref == owner || !w.Under(ref, owner) })
+}
