@@ -40,7 +40,7 @@ const usersFeature = `Feature: The user's
 var testProfile = &profile.Profile{
 	Operator: profile.Operator{Versions: map[string]profile.Version{"old": {}}},
 	Components: []profile.Component{{Name: "a", Install: []byte("{}"), Unmanaged: []byte("{}")}, {Name: "b"}, {
-		Name: "c", Target: profile.Target{APIVersion: "example.com/v1", Kind: "Widget", Name: "w"},
+		Name: "widget", Target: profile.Target{APIVersion: "example.com/v1", Kind: "Widget", Name: "w"},
 		Manifest: []profile.Object{{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "w"}}}},
 	}},
 }
@@ -56,7 +56,7 @@ var _ = Describe("Check", func() {
 		Expect(os.WriteFile(filepath.Join(dir, "a.feature"), []byte(usersFeature), 0o600)).To(Succeed())
 	})
 	check := func(line trace.Line) error { return Check(line, testProfile, dir, secrets) }
-	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT unmanaged", "a unmanaged", "COMPONENT", "c", "VERSION", "old", "FILE:LINE", "a.feature:5", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget",
+	fill := strings.NewReplacer("COMPONENTS", "a and b", "COMPONENT unmanaged", "a unmanaged", "COMPONENT", "widget", "VERSION", "old", "FILE:LINE", "a.feature:5", "FILE", "a.yaml", " N ", " 3 ", "KIND", "Widget",
 		"with N", "with 3", "NAME", "name")
 
 	for _, d := range Vocabulary() {

@@ -87,6 +87,9 @@ func (x *editing) begin(ctx context.Context, plans []*editPlan) {
 	for _, p := range plans {
 		subjects = append(subjects, p.subject)
 	}
+	if len(subjects) == 0 {
+		x.nothingToTry(ctx, trace.Edits, x.attempt, "no custom resource has a field for which a value can be made up; the profile's `edits` can give some")
+	}
 	subjects = x.soundSubjects(ctx, trace.Edits, x.attempt, subjects)
 	plans = slices.DeleteFunc(plans, func(p *editPlan) bool { return !slices.Contains(subjects, p.subject) })
 	x.found = x.report.Fingerprints()

@@ -97,6 +97,9 @@ func (e *explorer) instances(ctx context.Context, attempt int) (cases reports.Pa
 	for _, p := range pairs {
 		subjects = append(subjects, p.subject)
 	}
+	if len(subjects) == 0 {
+		e.nothingToTry(ctx, trace.Instances, attempt, "no component has a custom resource of its own that could be copied")
+	}
 	subjects = e.soundSubjects(ctx, trace.Instances, attempt, slices.Compact(subjects))
 	outcomes := make([]*pairOutcome, len(pairs))
 	e.pool.each(ctx, len(pairs), func(executor Executor, i int) {

@@ -142,6 +142,17 @@ func (e *explorer) soundSubjects(ctx context.Context, part trace.Part, attempt i
 	return sound
 }
 
+// nothingToTry says why a part has no case. If the run has no scenario yet, it gets those that install the subjects.
+func (e *explorer) nothingToTry(ctx context.Context, part trace.Part, attempt int, why string) {
+	if e.plan.Shard.Partial() {
+		return
+	}
+	e.report.Unchecked = append(e.report.Unchecked, string(part)+": "+why)
+	if len(e.report.Scenarios) == 0 {
+		e.soundSubjects(ctx, part, attempt, e.plan.subjects())
+	}
+}
+
 // unreported runs one case whose findings do not count, on an executor that is in hand.
 func (r *runner) unreported(ctx context.Context, e Executor, c Case) verdict.Scenario {
 	c.Masked = r.known()
