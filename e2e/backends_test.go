@@ -24,7 +24,11 @@ func TestBackendsAgree(t *testing.T) {
 		check{"broker", func(ctx context.Context, t *testing.T) {
 			onBoth(ctx, t, 0, "run", "--reference", "broker", "testdata/broker.feature")
 		}},
-		check{"faults", func(ctx context.Context, t *testing.T) {
+		check{"broker's fault", func(ctx context.Context, t *testing.T) {
+			r := onBoth(ctx, t, 1, "run", "--reference", "broker", "--fault", "rebuilds-terminating", "../fixtures/broker/routes/rebuilds-terminating.feature")
+			NewWithT(t).Expect(r.Findings).To(HaveEach(HaveField("Class", trace.RecreateLoop)))
+		}},
+		check{"platform's faults", func(ctx context.Context, t *testing.T) {
 			r := onBoth(ctx, t, 1, "run", "--reference", "platform", "--fault", "shared-crd-loop,stale-defaults", route("shared-crd-loop"), route("stale-defaults"))
 			NewWithT(t).Expect(r.Findings).To(ContainElements(HaveField("Class", trace.Fight), HaveField("Class", trace.StaleDefault)))
 		}},

@@ -97,6 +97,7 @@ var (
 	incidental = regexp.MustCompile(strings.Join([]string{
 		`\d{4}-\d\d-\d\dT[\d:.]+Z`, `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, `\d+(\.\d+){3}`, `REDACTED[\w:-]*`, `\b[0-9a-f]{12,}\b`,
 		`settle-(node|\w+-control-plane)`, `\b[bcdfghjklmnpqrstvwxz24-9]{5,10}\b`, `\b[a-z2-7]{26}\b`, `\b[0-9a-f]{6}\b`,
+		`"hostname":"[^"]*"`, // Endpoints are in the order of their addresses.
 	}, "|"))
 )
 

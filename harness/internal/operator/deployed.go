@@ -309,7 +309,7 @@ func (d *Deployed) Scrape(ctx context.Context) ([]trace.Controller, bool, error)
 	page, err := d.metricsPage(ctx)
 	if err != nil {
 		d.closeTunnel() // One connection that is refused ends it.
-		return nil, false, fmt.Errorf("the operator's metrics do not answer: %w", err)
+		return nil, false, fmt.Errorf("the operator's metrics do not answer on port %d: %w", d.Profile.Operator.Deploy.MetricsPort, err)
 	}
 	controllers, err := metrics.Parse(page, "")
 	return controllers, len(controllers) > 0, err

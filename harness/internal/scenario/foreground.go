@@ -12,6 +12,7 @@ import (
 	"github.com/settle-harness/settle/harness/internal/components"
 	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/users"
+	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
 )
 
@@ -73,14 +74,21 @@ func (w *writer) finishInBackground(ctx context.Context, writes []components.Wri
 // sweep waits until the blocked owners' other dependents are gone and the operator is idle, until rebuilt
 // children have been judged, or until enough holds. It leaves most of the step's time for the deletion to finish.
 func (w *writer) sweep(ctx context.Context, blockers *users.Blockers, enough func(verdict.Deletion) bool) (judged bool, _ error) {
-	deadline := time.Now().Add(cmp.Or(w.within, w.slot.Profile.Bounds.SettleWithin) / 3)
+	allowed := cmp.Or(w.within, w.slot.Profile.Bounds.SettleWithin) / 3
+	deadline := time.Now().Add(allowed)
+	// A real garbage collector does nothing until it knows the owner's kind.
+	lagging := time.Now().Add(trace.DefaultThresholdsFor(w.slot.Capabilities.RunsPods).CollectorLag)
 	patience := answeredIdle
 	for range maxReminders {
 		var firstIdle time.Time
 		over := false
 		reached, err := w.loop().Until(ctx, func(p verdict.Progress) (bool, time.Duration) {
 			d := recording.Ask(w.slot.Recording, (*verdict.Judge).Deletion)
-			idle := d.Idle && blockers.Noticed()
+			noticed := blockers.Noticed()
+			if !noticed && time.Now().Before(lagging) {
+				deadline = time.Now().Add(allowed)
+			}
+			idle := d.Idle && noticed
 			if idle && firstIdle.IsZero() {
 				firstIdle = time.Now()
 			}

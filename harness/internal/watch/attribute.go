@@ -44,7 +44,9 @@ func endsGrace(f trace.Field) bool {
 	return f.Path == "metadata.deletionGracePeriodSeconds" && f.To == "0"
 }
 
-func losesPods(f trace.Field) bool { return f.Path == "subsets" && f.To == "" }
+func losesPods(f trace.Field) bool {
+	return (f.Path == "subsets" || f.Path == "endpoints") && f.To == ""
+}
 
 // unsignedWriter names the part of Kubernetes that writes an object without leaving its name on it.
 func (s *stream) unsignedWriter(c *trace.Change, o *stored) string {
@@ -52,7 +54,7 @@ func (s *stream) unsignedWriter(c *trace.Change, o *stored) string {
 	switch {
 	case created && o.Ref.Is("", "ServiceAccount") && o.Ref.Name == "default", o.Ref.Is("", "Namespace") && o.Terminating:
 		return "kube-controller-manager"
-	case o.Ref.Is("", "Endpoints") && slices.ContainsFunc(c.Fields, losesPods):
+	case (o.Ref.Is("", "Endpoints") || o.Ref.Is("discovery.k8s.io", "EndpointSlice")) && slices.ContainsFunc(c.Fields, losesPods):
 		return "kube-controller-manager"
 	case created && o.Ref.Is("rbac.authorization.k8s.io", "ClusterRole") && len(o.content) == 0 && s.aggregated[o.Ref]:
 		return "clusterrole-aggregation-controller" // Its apply brings a role back, empty, that has just been deleted.
