@@ -102,7 +102,7 @@ var (
 )
 
 // comparedOfCut is how much is compared of a value that the trace has cut short, at a place that depends on incidental parts.
-const comparedOfCut = 64
+const comparedOfCut = 48
 
 func normalise(text string) string {
 	text = incidental.ReplaceAllString(text, "*")
