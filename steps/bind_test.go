@@ -105,7 +105,7 @@ var _ = Describe("Check", func() {
 	const patchStep, keepsStep = `I patch the Widget "w" with:`, `the Widget "w" keeps these values of the user:`
 	DescribeTable("refuses",
 		func(line trace.Line, message string) { Expect(check(line)).To(MatchError(ContainSubstring(message))) },
-		Entry("an unknown component", trace.Line{Text: "I install c"}, `no component "c"; it has a and b`),
+		Entry("an unknown component", trace.Line{Text: "I install c"}, `no component "c"; it has a, b and widget`),
 		Entry("an unknown version", trace.Line{Text: `I upgrade the operator to version "new"`}, `no operator version "new"`),
 		Entry("a missing unmanaged patch", trace.Line{Text: "I leave b unmanaged"}, "no unmanaged patch"),
 		Entry("an endless time", trace.Line{Text: "the cluster settles within 99999999999 minutes"}, "invalid duration"),
