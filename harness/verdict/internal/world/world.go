@@ -279,6 +279,8 @@ func Kept(ref trace.Ref) bool {
 
 // HoldsData reports whether a namespace has something in it that the operator cannot make again.
 func (w *World) HoldsData(namespace string) bool {
-	_, found := w.first(func(ref trace.Ref, o *Object) bool { return ref.Namespace == namespace && (o.Origin == BySettle || Kept(ref)) })
+	_, found := w.first(func(ref trace.Ref, o *Object) bool {
+		return ref.Namespace == namespace && (o.Origin == BySettle || Kept(ref))
+	})
 	return found
 }
