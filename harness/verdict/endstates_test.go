@@ -61,6 +61,22 @@ var _ = Describe("End states", func() {
 		Entry("a planted object", func(last string) { r.plant(size); r.set(widget, "status.by", last) }),
 	)
 
+	DescribeTable("compares a condition that only one route has", func(name, status string, differences int) {
+		Expect(explore(func(last string) {
+			if r.set(config, "data.a", "1"); last == "a" {
+				r.set(config, "status.conditions["+name+"].status", status)
+			}
+		})).To(HaveLen(differences))
+	}, Entry(nil, "Progressing", "False", 0), Entry(nil, "Progressing", "True", 1), Entry(nil, "Ready", "False", 1))
+
+	DescribeTable("compares the owner of an operand", func(absent, path string, differences int) {
+		r = open(func(h *trace.Header) { h.Operands = &trace.Operands{Absent: []string{absent}} })
+		Expect(explore(func(last string) {
+			r.set(config, path, last)
+			r.change(trace.Change{Object: trace.Ref{Kind: "Service", Namespace: "ns", Name: "db"}, Writer: operator, Owners: []string{r.objects[config].uid}}, "spec.type", "ClusterIP")
+		})).To(HaveLen(differences))
+	}, Entry(nil, "Service/*/db", "status.members", 0), Entry(nil, "Service/*/db", "data.members", 1), Entry(nil, "Service/*/other", "status.members", 1))
+
 	It("ignores how a list came by its order", func() {
 		Expect(explore(func(last string) {
 			if r.set(config, "spec.items", "[1,2]"); last == "a" {

@@ -30,6 +30,8 @@ type View struct {
 	Unjudged bool
 
 	started time.Time
+	// absent holds the patterns of the operands that are declared absent.
+	absent []string
 	// newKindAt is when a CRD was last created.
 	newKindAt time.Duration
 }
@@ -122,6 +124,7 @@ func (v *View) Follow(e *trace.Event) Event {
 	case e.Header != nil:
 		v.Bounds, v.Thresholds, v.World.Shared = e.Header.Bounds, e.Header.Thresholds.OrDefault(), e.Header.Shared
 		v.Isolated, v.started = e.Header.Isolated, e.Header.Started
+		v.absent = cmp.Or(e.Header.Operands, &trace.Operands{}).Absent
 	case e.Scenario != nil:
 		v.Scenario, v.Unjudged = newScenario(v.Now), false
 	case e.Step != nil:
@@ -230,7 +233,7 @@ func (v *View) roleOf(c *trace.Change, o *world.Object) Role {
 // Snapshot returns the state of the cluster, as far as it says something about the route to it.
 func (v *View) Snapshot() world.Snapshot {
 	s := v.Scenario
-	return v.World.Snapshot(world.Scope{IsUsers: s.IsUsers, IsApplied: s.isApplied, Ignored: &s.Ignored, Disturbed: s.disturbed})
+	return v.World.Snapshot(world.Scope{IsUsers: s.IsUsers, IsApplied: s.isApplied, Ignored: &s.Ignored, Disturbed: s.disturbed, Absent: v.absent})
 }
 
 // outstandingOver reports whether the control plane has work left on more than so many of the scenario's objects.

@@ -3,10 +3,12 @@ package world
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/settle-harness/settle/harness/trace"
+	"github.com/settle-harness/settle/internal/wildcard"
 )
 
 // Snapshot is what the operator and the profile have put in a cluster, by [Alias]. It is never changed.
@@ -47,11 +49,28 @@ type Scope struct {
 	// Disturbed holds the [Stable] names of what a probe changed, with the fields. It has none for an
 	// object that a probe created or deleted.
 	Disturbed map[trace.Ref]map[trace.Path]bool
+	// Absent holds the patterns of the operands that are declared absent.
+	Absent []string
+}
+
+// cutShort returns the absent operands with all their owners. A reconcile that ends at an operand leaves
+// its resource's status at whatever stage it was last written.
+func (w *World) cutShort(absent []string) map[trace.Ref]bool {
+	owners := map[trace.Ref]bool{}
+	for ref, o := range w.objects {
+		if slices.ContainsFunc(absent, func(pattern string) bool { return wildcard.Match(pattern, ref.String()) }) {
+			w.descends(ref, o, func(owner trace.Ref, _ *Object) bool {
+				owners[owner] = true
+				return false
+			})
+		}
+	}
+	return owners
 }
 
 // Snapshot returns the state of the cluster.
 func (w *World) Snapshot(scope Scope) Snapshot {
-	state := make(Snapshot, w.made)
+	state, cutShort := make(Snapshot, w.made), w.cutShort(scope.Absent)
 	isUsers := func(ref trace.Ref, _ *Object) bool { return scope.IsUsers(ref) }
 	isApplied := func(ref trace.Ref, _ *Object) bool { return scope.IsApplied != nil && scope.IsApplied(ref) }
 	for ref, o := range w.objects {
@@ -64,7 +83,7 @@ func (w *World) Snapshot(scope Scope) Snapshot {
 		open, unknown := scope.leftOpen(ref, name)
 		e := &Entry{
 			Name: name, Count: 1, BySettle: o.Origin == BySettle, Applied: applied, Unknown: unknown, open: open,
-			member: AsMember(ref, o), fields: o.Fields, layouts: o.layouts, foreignStatus: o.foreignStatus,
+			member: AsMember(ref, o), fields: o.Fields, layouts: o.layouts, foreignStatus: o.foreignStatus || cutShort[ref],
 		}
 		if len(o.owners) > 0 {
 			e.Owner = w.aliasOf(o.owners[0])
@@ -140,7 +159,7 @@ func differences(a, b *Entry) (fields []trace.Field) {
 			return false
 		}
 		if path.Under("status") {
-			return !a.foreignStatus && !b.foreignStatus
+			return !a.foreignStatus && !b.foreignStatus && !passed(path, a, b)
 		}
 		return !a.BySettle
 	}
@@ -168,6 +187,17 @@ func differences(a, b *Entry) (fields []trace.Field) {
 	}
 	slices.SortFunc(fields, func(a, b trace.Field) int { return cmp.Compare(a.Path, b.Path) })
 	return fields
+}
+
+// passingCondition matches a condition that is true only while something goes on, or goes wrong.
+var passingCondition = regexp.MustCompile(`^status\.conditions\[\w*(Progressing|Reconciling|Updating|Upgrading|Scaling|Pending|InProgress|Degraded|Stalled|Failed|Failure|Error)\]`)
+
+// passed reports whether a field is part of such a condition that one entry has as False and the other
+// lacks. That only tells whether the operator happened to look while it held.
+func passed(path trace.Path, a, b *Entry) bool {
+	condition := passingCondition.FindString(string(path))
+	status := trace.Path(condition + ".status")
+	return condition != "" && a.fields[status]+b.fields[status] == `"False"`
 }
 
 func (e *Entry) leaves(path trace.Path) bool {
