@@ -258,7 +258,9 @@ func (t *trial) try(ctx context.Context, h *harness.Harness, c *component) (outc
 		return o, errChanged
 	}
 	o.failed, o.dials = o.trouble != "" && !refused && !made, t.noteOperands(h.Unchecked(), c)
-	t.outcomes[c] = o
+	if t.outcomes[c] = o; o.trouble != "" {
+		t.say("  " + comment(o.trouble))
+	}
 	return o, nil
 }
 
