@@ -35,10 +35,12 @@ type editing struct {
 	// unsplit holds the confirmations of groups whose problem may need several edits.
 	unsplit []suspicion
 	// judged holds the edits that have had their verdict, and covered their fields.
-	judged   map[editKey]bool
-	covered  map[editKey]bool
-	refusals int
-	effects  *effects
+	judged  map[editKey]bool
+	covered map[editKey]bool
+	// blocks counts the operator's refusals in each block, and is negative once an edit there has been taken.
+	blocks            map[editKey]int
+	refusals, dropped int
+	effects           *effects
 }
 
 type editKey struct {
@@ -57,7 +59,7 @@ func (e *explorer) edit(ctx context.Context, attempt int) (reports.PartCoverage,
 	if err != nil {
 		return reports.PartCoverage{}, err
 	}
-	x := &editing{explorer: e, attempt: attempt, names: map[string]int{}, judged: map[editKey]bool{}, covered: map[editKey]bool{}, effects: newEffects()}
+	x := &editing{explorer: e, attempt: attempt, names: map[string]int{}, judged: map[editKey]bool{}, covered: map[editKey]bool{}, blocks: map[editKey]int{}, effects: newEffects()}
 	x.begin(ctx, plans)
 	for e.pool.going(ctx) && e.hasTime() && len(x.urgent)+len(x.queue) > 0 && (e.plan.Exhaustive || x.spent < mostEditScenarios) {
 		x.round(ctx)
@@ -69,7 +71,7 @@ func (e *explorer) edit(ctx context.Context, attempt int) (reports.PartCoverage,
 	// The smallest come last, and may account for the others.
 	for _, s := range slices.Backward(x.unsplit) {
 		if len(x.urgent) == 0 && !x.accounted(s.outcome.problems) {
-			x.confirm(ctx, s.outcome.confirmation(s.group))
+			x.confirm(ctx, s.outcome.confirmation(s.group)) // It asks for the fresh installs that it lacks.
 		}
 	}
 	if len(x.urgent) > 0 && e.pool.going(ctx) {
@@ -114,7 +116,8 @@ func (x *editing) round(ctx context.Context) {
 	take := func(queue []*group) []*group {
 		for ; len(queue) > 0 && len(groups) < max(groupsInRound, x.Parallel); queue = queue[1:] {
 			g := queue[0]
-			switch {
+			switch g.Batch = x.worthTrying(g); {
+			case len(g.Batch) == 0:
 			case g.unless != nil && len(groups) > 0:
 				return queue // Those before it may account for it.
 			case g.unless != nil && x.accounted(g.unless):
@@ -142,6 +145,16 @@ func (x *editing) round(ctx context.Context) {
 		confirmations = append(confirmations, x.follow(groups[i], o)...)
 	}
 	x.confirm(ctx, confirmations...)
+}
+
+// worthTrying returns a group's edits without those in a block of which only refusals have come so far.
+func (x *editing) worthTrying(g *group) edits.Batch {
+	const enough = 2
+	worth := slices.DeleteFunc(slices.Clone(g.Batch), func(e edits.Edit) bool {
+		return !x.plan.Exhaustive && e.Block() != "" && x.blocks[editKey{kind: g.component, path: e.Block()}] >= enough
+	})
+	x.dropped += len(g.Batch) - len(worth)
+	return worth
 }
 
 func (x *editing) named(g *group) *group {
@@ -176,6 +189,9 @@ func (x *editing) follow(g *group, o *outcome) (confirmations []Case) {
 		if g.recovers() && o.undoRefused && o.undo.Reply.Answer == "" {
 			x.report.Unchecked = append(x.report.Unchecked, fmt.Sprintf("%q: Kubernetes does not replace the failing Pod (%s)", g.name, o.undo.Reply.Trouble))
 		}
+		if block := (editKey{kind: g.component, path: g.Batch[0].Block()}); o.refused && x.blocks[block] >= 0 {
+			x.blocks[block]++
+		}
 		x.judge(g, o.refused)
 	}
 	return nil
@@ -202,7 +218,7 @@ func (x *editing) queueNext(plans []*editPlan) {
 func (x *editing) split(g *group, o *outcome) (confirmations []Case) {
 	fromProbe := slices.ContainsFunc(o.trial.Steps, func(s verdict.Step) bool { return s.Kind == trace.Probe && s.Status == verdict.Fail })
 	part := func(b edits.Batch) *group {
-		return &group{editPlan: g.editPlan, Batch: b, probed: g.probed && fromProbe, undoOnly: o.whole() && !o.inEdit}
+		return &group{editPlan: g.editPlan, Batch: b, probed: g.probed && fromProbe, undoOnly: o.whole() && !o.inEdit, noiseKnown: o.whole() && o.inEdit}
 	}
 	suspects, rest := g.Marked(o.clues())
 	marked := len(suspects) > 0
@@ -211,8 +227,11 @@ func (x *editing) split(g *group, o *outcome) (confirmations []Case) {
 	}
 	var parts []*group
 	if half := len(g.Batch) / 2; len(suspects) == 0 || !marked && len(suspects) > half {
-		suspects, rest = nil, g.Batch[half:]
-		parts = append(parts, part(g.Batch[:half]))
+		first, second := g.Near(o.clues())
+		if len(first) == 0 || len(second) == 0 {
+			first, second = g.Batch[:half], g.Batch[half:]
+		}
+		suspects, rest, parts = nil, second, append(parts, part(first))
 	}
 	for i := range suspects {
 		one := part(suspects[i : i+1])
@@ -272,12 +291,13 @@ func (x *editing) judge(g *group, refused bool) {
 		x.judged[key] = true
 		if !refused {
 			x.covered[editKey{kind: g.Ref.Kind, path: e.Field}] = true
+			x.blocks[editKey{kind: g.component, path: e.Block()}] = -1
 		}
 	}
 }
 
 func (x *editing) coverage(plans []*editPlan) reports.PartCoverage {
-	c := reports.PartCoverage{Run: len(x.judged), Refused: x.refusals}
+	c := reports.PartCoverage{Run: len(x.judged), Refused: x.refusals, Left: x.dropped}
 	for _, p := range plans {
 		c.Left += p.all - len(p.chosen)
 		for _, field := range p.fields {

@@ -22,6 +22,8 @@ type group struct {
 	name string
 	// probed means that a reconcile is forced after the edits, and undoOnly that they are known to be applied.
 	probed, undoOnly bool
+	// noiseKnown means that a larger group has had two fresh installs.
+	noiseKnown bool
 	// unless holds what a larger group has shown. If that has all been found since, this one has passed with it.
 	unless []verdict.Finding
 }
@@ -73,6 +75,8 @@ type outcome struct {
 	troubled bool
 	// fresh is a fresh install of the edits that has failed in a way that no input excuses.
 	fresh []trace.Line
+	// freshFailure is why a fresh install of the edits has failed.
+	freshFailure string
 	// scenarios counts those that were run.
 	scenarios int
 }
@@ -91,7 +95,7 @@ func (o *outcome) clues() string {
 	for _, step := range o.trial.Steps {
 		text = append(text, step.Reply.Answer, step.Reply.Trouble)
 	}
-	return strings.Join(append(text, o.trial.Failure), "\n")
+	return strings.Join(append(text, o.trial.Failure, o.freshFailure), "\n")
 }
 
 // examine tries a group on one cluster, with as many fresh installs as it takes to judge that.
@@ -169,6 +173,7 @@ func (o *outcome) judgeEdit(g *group, install func([]byte) verdict.Scenario, dif
 	}
 	after := g.After(g.Sample)
 	fresh := install(after)
+	o.freshFailure = because(fresh)
 	switch {
 	case len(panics(fresh.Failing())) > 0:
 		o.problems, o.fresh = panics(fresh.Failing()), g.installing(after, g.Batch)
@@ -185,7 +190,7 @@ func (o *outcome) judgeEdit(g *group, install func([]byte) verdict.Scenario, dif
 	}
 	o.problems, o.refused = found, answered && failed
 	o.troubled = !answered && reply.Trouble != ""
-	if len(differences()) > 0 && !answered {
+	if len(differences()) > 0 && !answered && (!g.noiseKnown || len(g.Batch) == 1) {
 		install(after) // What differs between the two is chance.
 	}
 	if left := differences(); answered && len(left) > 0 {

@@ -26,3 +26,8 @@ func (s Second) key() string {
 	}
 	return " second=" + s.Component
 }
+
+// AddsSecond reports whether the step makes a second instance, which is then the object of its Edit.
+func (s *Step) AddsSecond() bool {
+	return s.Second.Component != "" && s.Edit.Object.Kind != "" && len(s.Edit.Paths) == 0 && !s.Edit.Refusable
+}

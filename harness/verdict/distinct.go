@@ -136,6 +136,8 @@ func (f Finding) symptom() string {
 	switch {
 	case f.NameLength > 0:
 		parts = append(parts, f.Key())
+	case f.Class == trace.EditNotApplied && len(f.Routes) > 1:
+		parts = append([]string{fmt.Sprint(f.Class, f.Known, f.Warning)}, f.Routes[1]...) // One edit is one cause.
 	case len(essence.causes) > 0:
 	case len(essence.fields) > 0:
 		parts = append(append(parts, f.Object.Group), lists.SortedSet(slices.Clone(f.Writers))...)

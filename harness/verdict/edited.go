@@ -30,10 +30,12 @@ func (s *openScenario) judgeRefusal(e *trace.Expectation) {
 	}
 }
 
-// generated reports whether an arrival is one by which an exploration finds out what to report.
-func (a *arrival) generated() bool {
-	return (a.part == trace.Edits || a.part == trace.Instances) && a.purpose != trace.Test
+// findsOut reports whether a scenario is one by which an exploration finds out what to run as a test.
+func findsOut(part trace.Part, purpose trace.Purpose) bool {
+	return (part == trace.Edits || part == trace.Instances) && purpose != trace.Test
 }
+
+func (a *arrival) generated() bool { return findsOut(a.part, a.purpose) }
 
 // isFresh reports whether an arrival is a fresh install of its intent. A scenario's own route may hold edits that have
 // lapsed, so that only a replay is a fresh install of edits.
@@ -105,7 +107,7 @@ func (e *EndStates) afterHistory(s *state, a *arrival) (all []Difference) {
 	return all
 }
 
-// surprisingAfterHistory reports whether a route with edits or two instances has left an object differently from a fresh
+// surprisingAfterHistory reports whether a route with edits or two instances has left a kind of object differently from a fresh
 // install, for the first time. What a second look shows of the operator's timers holds for later edits too.
 func (e *EndStates) surprisingAfterHistory(intent trace.Intent, seen world.Snapshot, v *detect.View, scenario *openScenario) (surprise, applies bool) {
 	e.mu.Lock()
@@ -115,12 +117,12 @@ func (e *EndStates) surprisingAfterHistory(intent trace.Intent, seen world.Snaps
 		return false, true
 	}
 	a := newArrival(s.base.Variant(seen), v, scenario)
-	if a.generated() || !a.History.Matters() {
-		return false, a.generated() || s.first().History.Matters()
+	if !a.History.Matters() {
+		return false, s.first().History.Matters()
 	}
 	a.purpose = trace.Trial
 	for _, d := range e.afterHistory(s, a) {
-		object := objectField{object: d.Object}
+		object := objectField{object: world.KindOf(d.Object)}
 		surprise, e.reviewed[object] = surprise || !e.reviewed[object] && !a.History.Refused, true
 	}
 	return surprise, true

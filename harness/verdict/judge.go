@@ -223,7 +223,7 @@ func (j *Judge) endStep(end trace.End) {
 // something new. A caller that can should then wait a little longer and look again, because an
 // operator starved of CPU may look idle before it has done.
 func (j *Judge) Suspect() bool {
-	if j.step == nil || !j.step.comparable() {
+	if j.step == nil || !j.step.comparable() || findsOut(j.scenario.Part, j.scenario.Purpose) {
 		return false
 	}
 	state := j.view.Snapshot()

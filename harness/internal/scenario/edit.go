@@ -119,7 +119,9 @@ type Patch struct {
 	Kind, Name string
 	MergePatch []byte
 
-	// target, if set, names the object with its version, and step is the text of the step.
+	// target, if set, names the object with its version, and before is that object as the user had it. Step is the
+	// text of the step.
+	before []byte
 	target *profile.Target
 	step   string
 }
@@ -137,6 +139,13 @@ func (p Patch) send(ctx context.Context, w *writer) ([]client.Written, error) {
 	target, err := p.handle(w.slot.User)
 	if err != nil {
 		return nil, err
+	}
+	if p.before != nil {
+		stored, err := w.slot.User.JSON(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		p.MergePatch = replacingNewBlocks(p.MergePatch, "", p.before, stored)
 	}
 	written, err := w.asUser(ctx, func() (client.Written, error) { return w.slot.User.Patch(ctx, target, p.MergePatch) })
 	if err != nil {

@@ -211,12 +211,34 @@ func (s *Scenario) PatchComponent(ctx context.Context, component, text string, p
 	original, exists := s.subject(component)
 	if exists {
 		target := client.TargetOf(original)
-		return s.Edit(ctx, Patch{Kind: target.Kind, Name: target.Name, MergePatch: patch, target: &target, step: text})
+		before, err := s.wanted(original)
+		if err != nil {
+			return err
+		}
+		return s.Edit(ctx, Patch{Kind: target.Kind, Name: target.Name, MergePatch: patch, target: &target, step: text, before: before})
 	}
 	if _, absorbed := s.absorb(original, patch); !absorbed {
 		return fmt.Errorf("%s is not installed, and it cannot be installed with that change", component)
 	}
 	return nil
+}
+
+// replacingNewBlocks returns a merge patch that also removes what the stored object has in the blocks that the patch
+// adds to the user's version. Those are the operator's defaults, which a fresh install with such a block does not get.
+func replacingNewBlocks(patch []byte, path trace.Path, before, stored []byte) []byte {
+	for key, value := range gjson.Parse(path.Lookup(patch)).Map() {
+		block := path.Child(key)
+		defaults := block.Lookup(stored)
+		switch {
+		case !value.IsObject() || !gjson.Parse(defaults).IsObject() || !block.Under("spec"):
+		case block.Lookup(before) != "" || block == "spec":
+			patch = replacingNewBlocks(patch, block, before, stored)
+		default:
+			replacing, _ := jsonpatch.CreateMergePatch([]byte(defaults), []byte(value.Raw)) // Both are objects.
+			patch = block.With(patch, string(replacing))
+		}
+	}
+	return patch
 }
 
 // Admits asks, with a dry run, whether admission takes a merge patch of a component's resource. It returns the refusal, or "".

@@ -160,17 +160,46 @@ func (b Batch) Marked(text string) (marked, rest Batch) {
 var identifier = regexp.MustCompile(`\w+`)
 
 // Named divides the batch into the edits whose field, or a member of whose value, a text names, and the others.
-func (b Batch) Named(text string) (suspects, rest Batch) {
-	const shortest = 5
-	named := map[string]bool{}
-	for _, name := range identifier.FindAllString(text, -1) {
-		named[strings.ToLower(name)] = len(name) >= shortest
-	}
-	return b.divide(func(e Edit) bool {
+func (b Batch) Named(text string) (named, rest Batch) {
+	return b.mentioned(text, func(e Edit) []string {
 		segments := e.Field.Segments()
-		names := append(keys(gjson.Parse(e.Value).Map()), segments[len(segments)-1])
-		return slices.ContainsFunc(names, func(name string) bool { return named[strings.ToLower(name)] })
+		return append(keys(gjson.Parse(e.Value).Map()), segments[len(segments)-1])
 	})
+}
+
+// Near divides the batch into the edits within a block that a text names, and the others.
+func (b Batch) Near(text string) (near, rest Batch) {
+	return b.mentioned(text, func(e Edit) []string {
+		return slices.DeleteFunc(e.Field.Segments(), func(name string) bool { return name == "metadata" || name == "template" })
+	})
+}
+
+func (b Batch) mentioned(text string, names func(Edit) []string) (yes, no Batch) {
+	const shortest = 5
+	inText := map[string]bool{}
+	for _, name := range identifier.FindAllString(text, -1) {
+		inText[strings.ToLower(name)] = len(name) >= shortest
+	}
+	// A field is often named as the one that it sets, with a word more.
+	const shortestStem = 12
+	mentions := func(name string) bool {
+		name = strings.ToLower(name)
+		for end := shortestStem; end < len(name); end++ {
+			if inText[name[:end]] {
+				return true
+			}
+		}
+		return inText[name]
+	}
+	return b.divide(func(e Edit) bool { return slices.ContainsFunc(names(e), mentions) })
+}
+
+// Block returns the path of the block that holds the edit's field, or "" if that is the spec itself.
+func (e Edit) Block() (block trace.Path) {
+	if segments := e.Field.Segments(); len(segments) > 2 {
+		return trace.Path(strings.Join(segments[:len(segments)-1], "."))
+	}
+	return ""
 }
 
 func (b Batch) divide(holds func(Edit) bool) (yes, no Batch) {

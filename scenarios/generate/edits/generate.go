@@ -39,13 +39,7 @@ func Generate(r *scenarios.Resource) (Plan, error) {
 	for _, path := range slices.Sorted(maps.Keys(g.given)) {
 		g.visitGiven(field{path: path})
 	}
-	for i, e := range g.Edits {
-		if e.Image != "" && e.Value != "" {
-			e.Risk, e.Failing, e.Next = Alone, true, nil
-			g.Edits = slices.Insert(g.Edits, i, e)
-			break
-		}
-	}
+	g.addRecovery()
 	rank := func(e Edit) int {
 		inLists := strings.Count(string(e.Field), "[0]")
 		if e.Field.Lookup(r.Sample) != "" || r.Values[e.Field] != nil {
@@ -69,6 +63,16 @@ type generator struct {
 	resource *scenarios.Resource
 	// given holds the profile's values that are yet to be used.
 	given map[trace.Path][]string
+}
+
+// addRecovery adds the edit that names an image whose Pods fail. The shortest path is likeliest to be that of the main one.
+func (g *generator) addRecovery() {
+	images := slices.DeleteFunc(slices.Clone(g.Edits), func(e Edit) bool { return e.Image == "" })
+	if len(images) > 0 {
+		e := slices.MinFunc(images, func(a, b Edit) int { return len(a.Path) - len(b.Path) })
+		e.Risk, e.Failing, e.Next = Alone, true, nil
+		g.Edits = slices.Insert(g.Edits, 0, e)
+	}
 }
 
 func (g *generator) visit(f field) {
@@ -195,6 +199,10 @@ func (g *generator) visitBlock(f field) {
 			if on := f.member(gate); key != gate && f.has(gate) && on.Type == "boolean" && !on.value.Bool() {
 				member.with = append(slices.Clip(member.with), Change{on.path, "true"})
 			}
+		}
+		// An operator that writes the resource back turns a template without a spec into one without containers.
+		if pod := f.member("spec"); key == "metadata" && pod.has("containers") && !pod.value.Exists() {
+			member.with = append(slices.Clip(member.with), Change{pod.path, `{"containers":[]}`})
 		}
 		g.visit(member)
 	}

@@ -132,7 +132,7 @@ func (f field) proposeNumber() proposal {
 		// A quorum wants an odd number.
 		candidates, risk = []float64{max(now, 1) + 2, max(now, 1) + 1}, Alone
 	case f.value.Type == gjson.Number:
-	case f.endsIn("node port"):
+	case f.under("node port"):
 		candidates = []float64{30000 + f.spread(2000)}
 	case f.mentions("port") || f.under("port") && !f.XIntOrString:
 		candidates = []float64{20000 + f.spread(9000)}

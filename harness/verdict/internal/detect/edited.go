@@ -53,7 +53,7 @@ func (h History) mayWait(d world.Delta, path trace.Path) bool {
 	}
 	rolled, changed := h.changed[d.Ref]
 	isWorkload := d.Ref.Group == "apps" || d.Ref.Is("", "Pod") || d.Ref.Is("", "PersistentVolumeClaim")
-	return path.Under("status") || len(h.Paths) > 0 && isWorkload && !rolled && (!changed || !path.Under("metadata"))
+	return path.Under("status") || len(h.Paths) > 0 && isWorkload && !rolled && !h.rewritten[d.Ref] && (!changed || !path.Under("metadata"))
 }
 
 // isDefaultedPolicy reports whether a field is a pull policy that no edit has named. Kubernetes derives it from the first image.

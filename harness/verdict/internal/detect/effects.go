@@ -12,9 +12,11 @@ import (
 // effects is what the operator has written in answer to one edit.
 type effects struct {
 	// changed holds the other objects, and whether the template of their Pods has changed.
-	changed  map[trace.Ref]bool
-	deleted  int
-	inStatus bool
+	changed map[trace.Ref]bool
+	// rewritten holds those that it has written as they are.
+	rewritten map[trace.Ref]bool
+	deleted   int
+	inStatus  bool
 	// asked holds the user's changes, and written the paths and values of the operator's.
 	asked   []trace.Field
 	written []string
@@ -46,6 +48,16 @@ func (f *effects) observe(edited trace.Ref, e *Event) {
 	for _, field := range fields {
 		f.written = append(f.written, string(field.Path), field.To)
 	}
+}
+
+func (f *effects) requested(r *trace.Request) {
+	if r.Outcome != trace.NoOp || r.Subresource != "" {
+		return
+	}
+	if f.rewritten == nil {
+		f.rewritten = map[trace.Ref]bool{}
+	}
+	f.rewritten[r.Object] = true
 }
 
 // distinctive matches the words that are too long to turn up by chance.

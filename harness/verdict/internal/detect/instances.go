@@ -28,7 +28,7 @@ func (d *Instances) Observe(_ *View, e *Event) Report {
 	case e.Scenario != nil:
 		*d = Instances{}
 	case s != nil:
-		if s.Second.Component != "" && s.Edit.Object.Kind != "" && len(s.Edit.Paths) == 0 {
+		if s.AddsSecond() {
 			d.second = s.Edit.Object
 		}
 		d.parting, d.hadBoth, d.deleted = d.hadBoth && !s.HasBoth(), s.HasBoth(), map[trace.Ref]bool{}

@@ -23,7 +23,7 @@ func (r *Replies) Excuse(v *View, s *trace.Scenario, holds []Hold) Leniency {
 	madeUp := s.Part == trace.Edits && len(r.history.Paths) > 0
 	freshInstall := s.Part == trace.Edits && s.Purpose == trace.Replay && step.Edits != ""
 	expected := step.Edit.Refusable || r.expected && len(r.refused) > 0
-	beside := step.HasBoth() && r.editing && len(step.Edit.Paths) == 0
+	beside := step.HasBoth() && step.AddsSecond()
 	lenient := expected || freshInstall || madeUp && (s.Purpose != trace.Test || answer.text != "")
 	if !lenient && !beside {
 		return Leniency{Holds: holds}
@@ -62,7 +62,9 @@ func (r *Replies) Excuse(v *View, s *trace.Scenario, holds []Hold) Leniency {
 	if answer.unready && !answer.explicit && !due && !v.World.HasUnreadyPod() {
 		l.Holds = append(l.Holds, Hold{Reason: r.object.String() + " is not ready since the edit"})
 	}
-	l.Trouble = strings.TrimSuffix(l.Trouble, "; ")
+	if l.Trouble = strings.TrimSuffix(l.Trouble, "; "); l.Trouble != "" {
+		l.Holds = slices.DeleteFunc(l.Holds, func(h Hold) bool { return h.Rank == RankNone }) // They wait for what will not come.
+	}
 	return l
 }
 

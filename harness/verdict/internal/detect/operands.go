@@ -26,6 +26,9 @@ type Operands struct {
 	attempts map[trace.Ref]attempt
 	// waitedFor holds the undeclared operands that have had their time to appear. It lasts as long as the trace.
 	waitedFor map[string]bool
+	// second is the resource of the scenario's second instance, if it has had one.
+	second    trace.Ref
+	elsewhere bool
 }
 
 type attempt struct {
@@ -35,8 +38,13 @@ type attempt struct {
 
 // Observe follows the operator's attempts. It returns what the report is to say of those that are declared.
 func (d *Operands) Observe(v *View, e *Event) (neverReached []string) {
+	if e.Scenario != nil {
+		d.second = trace.Ref{}
+	}
 	switch {
 	case d.Rules == nil:
+	case e.Step != nil && e.Step.AddsSecond():
+		d.second, d.elsewhere = e.Step.Edit.Object, e.Step.Second.Elsewhere
 	case e.Scenario != nil, e.Process != nil:
 		d.attempts = map[trace.Ref]attempt{}
 	case e.Write != nil:
@@ -67,7 +75,11 @@ func (d *Operands) neverReached(operands []unreached) (notes []string) {
 	return notes
 }
 
+// declared reports whether the profile declares an operand absent. If it declares any, that goes for a second instance's too.
 func (d *Operands) declared(u unreached) bool {
+	if ofSecond := u.Namespace == d.second.Namespace && (d.elsewhere || strings.Contains(u.Name, d.second.Name)); ofSecond && d.second.Kind != "" {
+		return len(d.Rules.Absent) > 0
+	}
 	return slices.ContainsFunc(d.Rules.Absent, func(pattern string) bool { return wildcard.Match(pattern, u.String()) })
 }
 

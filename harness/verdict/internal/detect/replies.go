@@ -48,6 +48,8 @@ type History struct {
 
 	// changed holds what the operator changed after the last edit, and whether in the template of its Pods.
 	changed map[trace.Ref]bool
+	// rewritten holds what it wrote without a change, and so has not held back.
+	rewritten map[trace.Ref]bool
 }
 
 // Matters reports whether there was an edit or another instance.
@@ -62,6 +64,8 @@ func (r *Replies) Observe(v *View, e *Event) {
 		r.waiting = e.Sample.Waiting
 	case e.Log != nil:
 		r.hear(v, e.Log)
+	case e.Request != nil && r.editing:
+		r.effects.requested(e.Request)
 	case e.Change != nil && r.editing:
 		r.effects.observe(r.object, e)
 	}
@@ -154,7 +158,8 @@ func (r *Replies) History(v *View) History {
 		return h
 	}
 	if len(v.Step.Edit.Paths) > 0 {
-		h.changed, h.Inert = r.effects.changed, len(r.effects.changed) == 0 && !r.effects.inStatus
+		h.changed, h.rewritten = r.effects.changed, r.effects.rewritten
+		h.Inert = len(r.effects.changed) == 0 && !r.effects.inStatus
 	} else if v.Step.HasBoth() {
 		h.Refused = r.declinesSecond(v)
 		h.Shared = namesInSpec(r.object, v.World.Object(r.object))
