@@ -103,9 +103,10 @@ func (s EndState) reclassify(f Finding, d world.Delta) Finding {
 	return own
 }
 
-// NoEffect returns the warning for a last edit that has changed nothing, given that a fresh install ends the same.
+// NoEffect returns the warning for an only edit that has changed nothing, given that a fresh install ends the same. A
+// later one may merely undo what was never applied.
 func (h History) NoEffect() (findings []Finding) {
-	if !h.Inert || !h.Latest || h.Waits || h.Refused || !h.Paths[0].Under("spec") {
+	if !h.Inert || h.edits > 1 || !h.Latest || h.Waits || h.Refused || !h.Paths[0].Under("spec") {
 		return nil
 	}
 	f := NewFinding(trace.EditNotApplied, h.Object, "takes an edit that changes nothing anywhere, even in a fresh install")

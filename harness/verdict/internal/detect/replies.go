@@ -41,6 +41,8 @@ type History struct {
 	Refused bool
 	// Waits means that the resource waits for an operand, and Inert that the last edit changed nothing.
 	Waits, Inert bool
+	// edits counts the steps that made one.
+	edits int
 	// Joined means that two instances have been there together. Shared holds the names in the second's spec,
 	// which the first has too.
 	Joined bool
@@ -101,6 +103,7 @@ func (r *Replies) beginStep(v *View, s *trace.Step) {
 	r.refused = slices.DeleteFunc(slices.Clone(r.refused), edited)
 	r.history.Paths = slices.Concat(s.Edit.Paths, slices.DeleteFunc(slices.Clone(r.history.Paths), edited))
 	r.history.Object, r.history.Latest = r.object, true
+	r.history.edits++
 }
 
 // unfinishedPhase matches the phases of a resource that is still being brought up.
