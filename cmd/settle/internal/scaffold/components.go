@@ -56,7 +56,7 @@ func (d *draft) findChoices(given samples.Given) error {
 	if err != nil {
 		return err
 	}
-	taken := []string{"and", "while", "without"}
+	taken := []string{"and", "while", "without", "openshift"}
 	name := func(wanted string) string {
 		free := cmp.Or(samples.Name(wanted), "sample")
 		for n, base := 2, free; slices.Contains(taken, free); n++ {
@@ -117,7 +117,8 @@ type outcome struct {
 
 // choose takes for each kind the first sample that works. It stops at an error of try.
 func (d *draft) choose(try func(*component) (outcome, error)) error {
-	var chosen, active, passive []*component
+	var chosen, active []*component
+	var passive [][]*component
 	triable := d.triable()
 	for _, alternatives := range d.choices {
 		first := alternatives[0]
@@ -131,7 +132,7 @@ func (d *draft) choose(try func(*component) (outcome, error)) error {
 		case err != nil:
 			return err
 		case result.passive:
-			c.Off, passive = onlyRead, append(passive, c)
+			c.Off, passive = onlyRead, append(passive, alternatives[slices.Index(alternatives, c):])
 		case result.trouble == "":
 			active = append(active, c)
 		}
@@ -152,7 +153,7 @@ const (
 	onlyRead = "the operator writes nothing for it"
 )
 
-func firstThatWorks(alternatives, active, passive []*component, try func(*component) (outcome, error)) (*component, outcome, error) {
+func firstThatWorks(alternatives, active []*component, passive [][]*component, try func(*component) (outcome, error)) (*component, outcome, error) {
 	var first outcome
 	for i, c := range alternatives {
 		c.link(active, passive)
@@ -167,12 +168,18 @@ func firstThatWorks(alternatives, active, passive []*component, try func(*compon
 	return alternatives[0], first, nil
 }
 
-// link works out what the component needs of those that have been chosen.
-func (c *component) link(active, passive []*component) {
-	unrelated := func(other *component) bool {
-		return c.Switch != nil || other.Switch != nil || !c.Sample.Requires(other.Sample)
+// link works out what the component needs of those that have been chosen. Of a kind that is only read, any sample will do.
+func (c *component) link(active []*component, passive [][]*component) {
+	refers := func(other *component) bool {
+		return c.Switch == nil && other.Switch == nil && c.Sample.Requires(other.Sample)
 	}
-	c.requires, c.reads = slices.DeleteFunc(slices.Clone(active), unrelated), slices.DeleteFunc(slices.Clone(passive), unrelated)
+	c.requires, c.reads = slices.DeleteFunc(slices.Clone(active), func(other *component) bool { return !refers(other) }), nil
+	for n, alternatives := range passive {
+		if i := slices.IndexFunc(alternatives, refers); i >= 0 {
+			alternatives[i].link(nil, passive[:n])
+			c.reads = lists.Unique(slices.Concat(c.reads, alternatives[i].reads, alternatives[i:i+1]))
+		}
+	}
 }
 
 // chooseUntried goes by the CRDs and the samples alone.

@@ -125,6 +125,9 @@ func (r *drafter) begin(source *sources.Source) *draft {
 
 func (r *drafter) draft(source *sources.Source) (*draft, error) {
 	d := r.begin(source)
+	if err := r.sources.Unreadable(); err != nil {
+		d.note("passed over", "%s", comment(err.Error()))
+	}
 	d.CRDs, d.Neighbours = source.CRDPaths, neighboursOf(source.Release)
 	if len(source.Grants) == 0 {
 		d.Ignore = []string{profile.IgnoreRBAC}

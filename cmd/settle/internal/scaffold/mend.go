@@ -8,16 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/gobuild"
+	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/samples"
 	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/sources"
 	"github.com/settle-harness/settle/harness/profile"
 )
 
 // mend changes the draft in the first way that may solve a problem with the operator's start. It reports whether there was one.
 func (t *trial) mend(ctx context.Context, p *problem) bool {
-	return t.dropFlag(p) || t.addKinds(ctx, p, false) || t.setNamespace(p) || t.addKinds(ctx, p, true) ||
+	return t.dropFlag(p) || t.addKinds(ctx, p, false) || t.addNamespace(p) || t.setNamespace(p) || t.addKinds(ctx, p, true) ||
 		t.dropProbes(p) || t.dropWebhooks(p) || t.dropRBAC(p)
 }
 
@@ -64,6 +66,9 @@ func (t *trial) addKinds(ctx context.Context, p *problem, all bool) (added bool)
 			if missing.Kind != "" || t.resource(missing.Group, kind.Name) != "" {
 				added = t.addKind(missing.GroupVersion(), kind) || added
 			}
+		}
+		if added && missing.Group == openShiftConfig {
+			t.addOpenShift()
 		}
 	}
 	return added
@@ -113,6 +118,25 @@ func (t *trial) addKind(api schema.GroupVersion, kind gobuild.Kind) bool {
 	}
 	t.Stubs = append(t.Stubs, next)
 	t.note("kind", "%s.%s, which the operator needs, as a stub", kind.Name, api.Group)
+	return true
+}
+
+var missingNamespace = regexp.MustCompile(`namespaces \\?"([a-z0-9-]+)\\?" not found`)
+
+// addNamespace makes a namespace that the operator takes for granted.
+func (t *trial) addNamespace(p *problem) bool {
+	match := missingNamespace.FindStringSubmatch(p.text)
+	if match == nil {
+		return false
+	}
+	name := "namespace." + match[1]
+	if slices.ContainsFunc(t.Objects, func(c *component) bool { return c.Name == name }) {
+		return false
+	}
+	namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
+	namespace.SetName(match[1])
+	sample := &samples.Sample{Origin: "the operator's complaint that it is missing", Unfiled: []profile.Object{namespace}}
+	t.Objects = slices.Insert(t.Objects, 0, &component{Name: name, Sample: sample})
 	return true
 }
 

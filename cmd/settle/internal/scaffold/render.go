@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -81,7 +82,7 @@ func (r *rendering) Manifest(c *component) (paths []string, err error) {
 	for _, part := range append(slices.Clone(c.reads), c) {
 		own := part.Sample.Files
 		if objects := part.Sample.Unfiled; len(objects) > 0 {
-			name := path.Join(r.samplesDir, part.Name+".yaml")
+			name := path.Join(r.samplesDir, strings.TrimSuffix(cmp.Or(part.id, part.Name), ".0")+".yaml")
 			if err := r.addSample(name, part, objects); err != nil {
 				return nil, err
 			}

@@ -239,6 +239,7 @@ var _ = Describe("Init, writing only", func() {
 	})
 
 	It("asks for what is not generated", func() {
+		files["opt/manifests/other/all.yaml"] = files[managerPath] + "---\n" + files[crdPath]
 		delete(files, crdPath)
 		files[managerPath] = deployment
 		Expect(run()).To(MatchError(ContainSubstring("make manifests")))

@@ -46,7 +46,7 @@ func (d *draft) decisions() (all []Decision) {
 	}
 	all = append(all, d.mended...)
 	for _, c := range d.Objects {
-		add("top level", "%s, from %s", c.Sample.Kind.Kind, c.Sample.Origin)
+		add("setup", "%s, from %s", c.Name, c.Sample.Origin)
 	}
 	spare := map[string][]string{}
 	for _, c := range d.Components {

@@ -99,7 +99,9 @@ func (t *trial) run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case errors.Is(err, errChanged), mendable && t.mend(ctx, p):
+		case errors.Is(err, errChanged):
+		case mendable && t.mend(ctx, p):
+			t.say("  mending: " + comment(lastLine(p.text)))
 		case mendable && p.up:
 			t.need("the cause of this, which kept the trial from trying the samples: %s", comment(p.text))
 			return nil
@@ -109,6 +111,8 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	return fmt.Errorf("the operator still lacked something after %d attempts", mostAttempts)
 }
+
+func lastLine(text string) string { return text[strings.LastIndex(text, "\n")+1:] }
 
 // attempt starts a cluster and the operator, and then tries the components.
 func (t *trial) attempt(ctx context.Context) (err error) {

@@ -13,6 +13,10 @@ import (
 // mostRead bounds the candidates that are rendered, since one may take seconds.
 const mostRead = 12
 
+// deepestStandIn bounds the folders above a source that takes the place of an unreadable one. What lies deeper
+// tends to be something else that the operator installs.
+const deepestStandIn = 2
+
 // Finder yields a project's sources, the best first. It reads no more of them than it must.
 type Finder struct {
 	project     *survey.Project
@@ -47,6 +51,7 @@ func (f *Finder) Next() (*Source, error) {
 			return nil, err
 		case err != nil && c.rank >= rankKustomization:
 			f.failure = cmp.Or(f.failure, f.explain(c, err))
+		case err == nil && f.failure != nil && strings.Count(c.paths[0], "/") > deepestStandIn:
 		case err == nil && (f.named || source.seemsOperator):
 			f.loaded = append(f.loaded, source)
 		}
@@ -59,6 +64,9 @@ func (f *Finder) Next() (*Source, error) {
 	f.loaded = f.loaded[1:]
 	return best, nil
 }
+
+// Unreadable says why a likelier source than those returned could not be read, or is nil.
+func (f *Finder) Unreadable() error { return f.failure }
 
 func (f *Finder) explain(c candidate, err error) error {
 	advice := "name what installs the operator with --from"
