@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,13 +12,9 @@ import (
 	"github.com/settle-harness/settle/harness/internal/proc"
 	"github.com/settle-harness/settle/harness/internal/recording"
 	"github.com/settle-harness/settle/harness/internal/session"
-	"github.com/settle-harness/settle/harness/internal/wait"
-	"github.com/settle-harness/settle/harness/profile"
 	"github.com/settle-harness/settle/harness/record"
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
-	"github.com/settle-harness/settle/internal/words"
-	"github.com/settle-harness/settle/scenarios"
 )
 
 const (
@@ -33,52 +28,6 @@ const (
 	// speakEvery is how often a step says what it waits for.
 	speakEvery = 8 * time.Second
 )
-
-// action is a step and the way to make it.
-type action struct {
-	trace.Step
-
-	// do, if set, makes the step's writes.
-	do func(context.Context) error
-	// noWait leaves the step open until the next begins.
-	noWait bool
-	// quiet is how long the operator must have changed nothing when the step ends.
-	quiet time.Duration
-	// firstVisit means that no scenario has been in the state before.
-	firstVisit bool
-	// disturbs means that it is a disturbance. The operator's timers are learned once for all of those.
-	disturbs bool
-	// like, if set, is the cause whose timers it shares. Trusted means that those are waited for only once they have
-	// been seen to change something.
-	like    string
-	trusted bool
-}
-
-// causes names what the action asks of the operator.
-func (a action) causes() (causes []string) {
-	for _, name := range a.On {
-		causes = append(causes, "+"+name)
-	}
-	for _, name := range a.Off {
-		causes = append(causes, "-"+name)
-	}
-	if a.disturbs {
-		return []string{"a disturbance"}
-	}
-	if len(causes) == 0 {
-		return []string{cmp.Or(a.like, a.Text)}
-	}
-	return causes
-}
-
-// atRest is what a step does once the cluster has come to rest.
-type atRest interface {
-	// plant creates the users' objects that are due, and reports whether there were any.
-	plant(context.Context) (bool, error)
-	plantedUnheeded()
-	// survey records what no watch shows.
-	survey(context.Context) error
-}
 
 // stepper records the steps of a scenario, and waits for the verdict on each.
 type stepper struct {
@@ -109,60 +58,6 @@ type stepper struct {
 	// reported counts the findings that have been returned as errors.
 	reported  int
 	disturbed disturbed
-}
-
-// act makes a step, and probes the state that it leads to if that is new.
-func (s *stepper) act(ctx context.Context, a action) error {
-	// A probe would undo what a disturbance has done, and take the blame for it.
-	if a.noWait || s.disturbed.count > 0 {
-		return s.step(ctx, a)
-	}
-	first := visit{attempt: s.Attempt, intent: a.Key()}
-	if a.Upgrade {
-		first.upgradedFrom = cmp.Or(s.intent.Version, profile.Current)
-	}
-	_, visited := s.shared.visited.LoadOrStore(first, true)
-	// Nearly every state of a generated edit is new, and has the timers of the state that it comes from.
-	a.firstVisit = !visited && !a.trusted && (s.Part != trace.Edits || a.Edits == "")
-	if s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
-		return s.step(ctx, a)
-	}
-	if _, probed := s.shared.probed.LoadOrStore(first, true); probed {
-		return s.step(ctx, a)
-	}
-	err := s.probed(ctx, a)
-	if err != nil {
-		s.shared.probed.Delete(first)
-	}
-	return err
-}
-
-// probed makes a step and then restarts the operator, if it has anything to reconcile.
-func (s *stepper) probed(ctx context.Context, a action) error {
-	a.quiet = stillness
-	if err := s.step(ctx, a); err != nil {
-		return err
-	}
-	if !s.slot.Targets.AnyExists() && len(s.slot.Profile.Components) > 0 && s.intent.Edits == "" {
-		return nil
-	}
-	text := scenarios.Step{Action: scenarios.Restart}.Text()
-	for {
-		err := s.step(ctx, action{Step: trace.Step{Kind: trace.Probe, Text: text, Intent: s.intent}, do: s.restartOperator})
-		if err != nil || !recording.Ask(s.slot.Recording, (*verdict.Judge).ProbeAgain) {
-			return err
-		}
-	}
-}
-
-// restartOperator replaces the operator's processes by those of the intent's version.
-func (s *stepper) restartOperator(ctx context.Context) error {
-	start, err := s.slot.Operator.Replace(ctx, s.intent.Version)
-	s.slot.Injector.Killed()
-	if err != nil {
-		return err
-	}
-	return environment(start())
 }
 
 // errStepOver ends a step's writes early, because the judge has seen enough.
@@ -265,115 +160,4 @@ func (s *stepper) verdict() error {
 		}
 		return nil
 	})
-}
-
-// rest waits for the cluster to come to rest, plants what is due, and surveys it.
-func (s *stepper) rest(ctx context.Context, a action) (settled bool, err error) {
-	loop := s.loop()
-	if settled, err = loop.Until(ctx, wait.Rest(0)); !settled {
-		return false, err
-	}
-	occasion := s.occasion(a)
-	if p := s.progress(); !p.Evident {
-		s.shared.pace.Learn(occasion, p.LongestPause)
-	}
-	planted, err := s.atRest.plant(ctx)
-	if err != nil {
-		return false, err
-	}
-	goal := wait.Rest(a.quiet)
-	if a.Kind != trace.Probe {
-		goal = s.shared.timers.Run(occasion, goal)
-	}
-	reached, _ := goal(s.progress())
-	if planted || !reached {
-		if settled, err = loop.Until(ctx, goal); !settled {
-			return false, err
-		}
-	}
-	if s.progress().Unanswered {
-		s.atRest.plantedUnheeded()
-	}
-	if err := s.atRest.survey(ctx); err != nil {
-		return false, err
-	}
-	patience := s.patience()
-	hadSecondLook := a.quiet >= patience && !s.sleeps()
-	if hadSecondLook || !recording.Ask(s.slot.Recording, (*verdict.Judge).Suspect) {
-		return true, nil
-	}
-	if s.needsReconcile() {
-		if err := s.restartOperator(ctx); err != nil {
-			return false, err
-		}
-	}
-	occasion.Thorough = s.disturbed.count == 0
-	if settled, err = loop.Until(ctx, s.shared.timers.Run(occasion, wait.Rest(patience))); !settled {
-		return false, err
-	}
-	return true, s.atRest.survey(ctx)
-}
-
-func (s *stepper) progress() verdict.Progress {
-	return recording.Ask(s.slot.Recording, (*verdict.Judge).Progress)
-}
-
-func (s *stepper) occasion(a action) wait.Occasion {
-	return wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit, Trusted: a.trusted}
-}
-
-// patience is the length of a second look. Where no metrics vouch for the operator, that is the whole quiet
-// window, whatever its pace has been.
-func (s *stepper) patience() time.Duration {
-	if s.progress().Evident {
-		return stillness
-	}
-	return max(stillness, s.slot.Profile.Bounds.QuietFor)
-}
-
-// sleeps reports whether the operator may have a timer pending.
-func (s *stepper) sleeps() bool {
-	return slices.ContainsFunc(recording.Ask(s.slot.Recording, (*verdict.Judge).Timers), func(t verdict.Timer) bool { return !t.Retry })
-}
-
-// restless reports whether the cluster has yet to be seen at rest: the latest step did not wait, or the
-// operator has changed something since.
-func (s *stepper) restless() bool {
-	return s.unsettled || recording.Ask(s.slot.Recording, (*verdict.Judge).Unjudged)
-}
-
-func (s *stepper) loop() wait.Loop {
-	return wait.Loop{Recording: s.slot.Recording, Traffic: s.slot.Traffic, Scrape: s.scrape, MinPause: minPause, MaxPause: maxPause, Attend: s.attend, Waiting: s.waiting}
-}
-
-// waiting says what a long step waits for, now and then.
-func (s *stepper) waiting(p verdict.Progress) {
-	if s.shared.OnNote == nil || time.Since(s.spoke) < speakEvery {
-		return
-	}
-	s.spoke = time.Now()
-	note := fmt.Sprintf("after %s, %s still waits: %s", words.Brief(time.Since(s.began)), s.name, wait.Reason(p))
-	s.shared.OnNote(s.slot.Secrets.Scrub(note))
-}
-
-func (s *stepper) scrape(ctx context.Context, sample *trace.Sample) error {
-	sample.Starved = s.pressure.Since()
-	if s.slot.Operator.Describe(ctx, sample) {
-		sample.Waiting = s.awaitedComponents()
-	}
-	sample.Busy = cmp.Or(sample.Busy, s.slot.ControllersBusy())
-	if s.slot.Injector.Dying() {
-		sample.Busy = "the operator is about to be killed"
-	}
-	return nil
-}
-
-// recordCounters records the operator's counters, so that only later reconciles count as answers to a write.
-func (s *stepper) recordCounters(ctx context.Context) error {
-	sample, err := s.loop().Sample(ctx)
-	if err == nil {
-		sample.Waiting, sample.Busy = nil, "the step has just begun"
-		s.slot.Recording.Append(trace.Event{Sample: sample})
-	}
-	return err
 }
