@@ -106,8 +106,6 @@ func (x *editing) begin(ctx context.Context, plans []*editPlan) {
 			x.queue = append(x.queue, &group{editPlan: p, Batch: b, probed: len(b) > 1 && (n == 0 || x.plan.Exhaustive || b[0].Risk == edits.Guess && batches[i][n-1][0].Risk != edits.Guess)})
 		}
 	}
-	// Each subject's first batches come before any subject's last.
-	slices.SortStableFunc(x.queue, func(a, b *group) int { return cmp.Compare(len(b.Batch), len(a.Batch)) })
 }
 
 // round tries the next few groups side by side.
@@ -129,6 +127,7 @@ func (x *editing) round(ctx context.Context) {
 		return queue
 	}
 	x.urgent = take(x.urgent)
+	slices.SortStableFunc(x.queue, func(a, b *group) int { return b.Worth() - a.Worth() })
 	x.queue = take(x.queue)
 	outcomes := make([]*outcome, len(groups))
 	x.pool.each(ctx, len(groups), func(e Executor, i int) {
@@ -208,7 +207,7 @@ func (x *editing) passed(g *group, o *outcome) {
 func (x *editing) queueNext(plans []*editPlan) {
 	for _, p := range plans {
 		for _, b := range edits.Pack(p.next) {
-			x.queue = slices.Insert(x.queue, 0, &group{editPlan: p, Batch: b})
+			x.queue = append(x.queue, &group{editPlan: p, Batch: b})
 		}
 		p.next = nil
 	}

@@ -151,7 +151,14 @@ func (x *editing) lookForEffects(ctx context.Context, plans []*editPlan) {
 
 // reportInert makes the edits that have changed nothing together, for the verdict to warn of.
 func (x *editing) reportInert(ctx context.Context, p *editPlan) {
-	batches := packTaken(x.effects.inert[p.component])
+	// One value of several may be what the operator takes by default.
+	inert := x.effects.inert[p.component]
+	batches := packTaken(slices.DeleteFunc(slices.Clone(inert), func(e edits.Edit) bool {
+		return slices.ContainsFunc(p.chosen, func(other edits.Edit) bool {
+			isInert := func(known edits.Edit) bool { return known.Change == other.Change }
+			return other.Field == e.Field && other.Value != "" && other.Change != e.Change && !slices.ContainsFunc(inert, isInert)
+		})
+	}))
 	if len(batches) == 0 {
 		return
 	}

@@ -110,6 +110,10 @@ func (r *runner) examine(ctx context.Context, e Executor, g *group) *outcome {
 		}
 		switch {
 		case len(step.Edit.Paths) == 0:
+			if o.edit == nil && step.Unchecked != "" {
+				o.refused = true // What it starts from does not work.
+				return o
+			}
 		case o.edit == nil:
 			o.edit, editActions = &o.trial.Steps[i], actions
 		default:

@@ -50,7 +50,7 @@ type Edit struct {
 	Risk   Risk
 	// OneWay means that it is not to be undone, as a volume cannot shrink.
 	OneWay bool
-	// Invented means that it makes up a key or a comment, which the operator may rightly ignore.
+	// Invented means that it makes up a key, a selector or a comment, which the operator may rightly ignore.
 	Invented bool
 	// Image is the one that it names, if any. Failing means that Pods with that image are to fail.
 	Image   string
@@ -97,6 +97,24 @@ func Pack(all []Edit) (batches []Batch) {
 	}
 	slices.SortStableFunc(batches, func(a, b Batch) int { return int(a[0].Risk - b[0].Risk) })
 	return batches
+}
+
+// Worth orders batches by what trying one is likely to show. Guesses deep within a spec are mostly refused.
+func (b Batch) Worth() (worth int) {
+	for _, e := range b {
+		deep := len(e.Field.Segments()) > 4 || strings.Contains(string(e.Field), "[0]") && len(e.With) > 0
+		switch {
+		case deep && e.Risk != Plain:
+			worth++
+		case e.Risk == Alone:
+			worth += 32
+		case e.Risk == Plain:
+			worth += 16
+		default:
+			worth += 6
+		}
+	}
+	return worth
 }
 
 // Before returns the resource that the batch starts from.

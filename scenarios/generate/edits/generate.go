@@ -95,6 +95,8 @@ func (g *generator) visit(f field) {
 		g.set(f, p)
 	case f.isClaim():
 		g.visitClaim(f)
+	case f.Type == "object" && !f.value.Exists() && f.has("metadata") && f.member("spec").isClaim():
+		g.visitClaim(f.member("spec")) // Its metadata is not valid without that.
 	case f.Type == "array" && !f.value.Exists() && f.item("0", gjson.Result{}).member("spec").isClaim():
 		g.Fields = append(g.Fields, f.path) // The claim templates of a StatefulSet cannot change.
 	case f.Type == "array":

@@ -45,7 +45,7 @@ var shapes = []shape{
 	{members: "ip hostnames", value: `{"ip":"192.0.2.1","hostnames":["@.example"]}`},
 	{members: "nameservers searches options", value: `{"searches":["@.example"]}`},
 	{members: "medium sizeLimit", value: `{"sizeLimit":"2Gi"}`, risk: Alone},
-	{members: "matchLabels matchExpressions", value: `{"matchLabels":{"@":"@"}}`, risk: Alone},
+	{members: "matchLabels matchExpressions", value: `{"matchLabels":{"@":"@"}}`, risk: Guess},
 	{members: "name key optional", value: `{"name":"@","key":"password"}`, need: "Secret", risk: Guess},
 	{members: "apiVersion kind name"},
 	{members: "apiGroup kind name"},
@@ -67,7 +67,7 @@ func (f field) proposeShape() (p proposal, known bool) {
 		return p, true
 	}
 	marker := f.marker()
-	p = proposal{values: []string{f.merged(strings.ReplaceAll(s.value, "@", marker))}, risk: s.risk}
+	p = proposal{values: []string{f.merged(strings.ReplaceAll(s.value, "@", marker))}, risk: s.risk, invented: f.has("matchLabels")}
 	switch {
 	case s.need != "":
 		p.needs = []Need{{s.need, marker}}
@@ -84,6 +84,8 @@ func (f field) refine(s shape) shape {
 	switch {
 	case s.value == preferredPods && f.mentions("node"):
 		s.value = preferredNodes
+	case f.has("matchLabels") && slices.Equal(f.name, []string{"selector"}):
+		s.risk = Alone // It is likely to be that of a workload.
 	case s.need == "Secret" && f.mentions("config map, configmap"):
 		s.need = "ConfigMap"
 	case f.has("containers") && f.value.Get("containers.0").Exists():

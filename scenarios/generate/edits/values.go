@@ -186,6 +186,8 @@ var choices = []struct{ name, first, next string }{
 	{"traffic policy", "Local", ""},
 	{"session affinity", "ClientIP", ""},
 	{"protocol", "TCP", ""},
+	{"when deleted, when scaled", "Delete", "Retain"},
+	{"port name", "settle-edit", ""},
 	{"access mode", "ReadWriteMany", ""},
 	{"log level, verbosity, level", "debug", "info"},
 	{"log format", "json", ""},

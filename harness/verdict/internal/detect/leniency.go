@@ -21,7 +21,7 @@ type Leniency struct {
 func (r *Replies) Excuse(v *View, s *trace.Scenario, holds []Hold) Leniency {
 	answer, step := r.answer(v), v.Step
 	madeUp := s.Part == trace.Edits && len(r.history.Paths) > 0
-	freshInstall := s.Part == trace.Edits && s.Purpose == trace.Replay && step.Edits != ""
+	freshInstall := s.Part == trace.Edits && s.Purpose != trace.Test && step.Edits != ""
 	expected := step.Edit.Refusable || r.expected && len(r.refused) > 0
 	beside := step.HasBoth() && step.AddsSecond()
 	lenient := expected || freshInstall || madeUp && (s.Purpose != trace.Test || answer.text != "")
