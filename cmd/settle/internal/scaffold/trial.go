@@ -74,6 +74,8 @@ type trial struct {
 	outcomes     map[*component]outcome
 	// last is the latest step that has ended.
 	last verdict.Step
+	// patient means that a component gets the deadline of a run.
+	patient bool
 }
 
 // problem is something that went wrong in an attempt, and may be mended.
@@ -236,6 +238,9 @@ func (t *trial) try(ctx context.Context, h *harness.Harness, c *component) (outc
 	}
 	t.say("trying " + c.describe())
 	begin(h, c.id)
+	if t.patient {
+		h.SetBounds(trace.DefaultBounds().SettleWithin, 0)
+	}
 	made, err := install(ctx, h, c)
 	passive := t.last.Changes == 0
 	if err == nil && !made && !passive {
@@ -257,6 +262,12 @@ func (t *trial) try(ctx context.Context, h *harness.Harness, c *component) (outc
 		o.trouble = explain(h, result, err)
 	default:
 		o.passive = passive
+	}
+	// A conflict says nothing of the sample, and a slow rate limiter may put the retry past a trial's deadline.
+	if !t.patient && strings.Contains(o.trouble, "the object has been modified") {
+		t.patient = true
+		defer func() { t.patient = false }()
+		return t.try(ctx, h, c)
 	}
 	if (o.trouble != "" || o.passive) && t.addKinds(ctx, &problem{text: o.trouble, missing: h.MissingKinds()}, o.passive && len(t.outcomes) == 0) {
 		return o, errChanged
