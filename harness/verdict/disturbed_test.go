@@ -139,6 +139,7 @@ var _ = Describe("A disturbed run", func() {
 		r.inject(trace.HoldWatch, config, trace.Held)
 		for i := range 20 {
 			r.flip(i)
+			r.request(claim, trace.Refused, 422)
 			Expect(r.look()).To(And(HaveField("AtRest", false), HaveField("Done", false)))
 		}
 		r.add(trace.Event{Injection: &trace.Injection{Kind: trace.HoldWatch, Phase: trace.Released}})

@@ -26,6 +26,7 @@ func (v *View) followInjection(in *trace.Injection) {
 	case trace.Released:
 		d.Held--
 		v.Operator.stirred(v.Now)
+		clear(v.Scenario.Refusals) // A write from a stale cache that was refused has done no harm. Any other comes again.
 	case trace.Fired:
 		v.Operator.cued(&trace.Write{Awaited: in.Awaited}, v.Now)
 	}
