@@ -2,7 +2,6 @@ package main
 
 import (
 	"path/filepath"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -53,12 +52,15 @@ var _ = Describe("edits", func() {
 	})
 
 	DescribeTable("find faults blind, and again from the trace and from each saved feature", Label("long"),
-		func(part trace.Part, class trace.Class, faults string, warnings int) {
+		func(part trace.Part, class trace.Class, faults string, warnings int, objects ...string) {
 			w := newWorkspace()
 			subject := []string{"--reference", "broker", "--fault", faults, "--quiet-for", "2s"}
 			w.settle(1, append([]string{"explore", "--only", string(part)}, subject...)...)
 			report := w.report("settle-out")
-			Expect(report.Findings).To(And(HaveLen(len(strings.Split(faults, ","))-warnings), HaveEach(HaveField("Class", class))))
+			Expect(report.Findings).To(HaveEach(HaveField("Class", class)))
+			for _, object := range objects {
+				Expect(report.Findings).To(ContainElement(HaveField("Object.Name", object)))
+			}
 			Expect(report.Warnings).To(HaveLen(warnings))
 			w.settle(1, "check", "settle-out", "--out", "again")
 			Expect(w.report("again").Findings).To(HaveLen(len(report.Findings)))
@@ -67,8 +69,8 @@ var _ = Describe("edits", func() {
 				Expect(w.classes("rerun")).To(ContainElement(string(class)))
 			}
 		},
-		Entry(nil, trace.Edits, trace.EditNotApplied, "keeps-removed-key,tracing-stays,set-once,waits-for-rollout,ignored-field", 1),
-		Entry(nil, trace.Instances, trace.Collision, "namesake-role,shared-address", 0),
+		Entry(nil, trace.Edits, trace.EditNotApplied, "keeps-removed-key,tracing-stays,set-once,waits-for-rollout,ignored-field", 1, "broker", "broker-tracing", "broker-server"),
+		Entry(nil, trace.Instances, trace.Collision, "namesake-role,shared-address", 0, "broker:broker", "bootstrap"),
 	)
 })
 

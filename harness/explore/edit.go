@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/harness/verdict"
@@ -18,6 +19,8 @@ const (
 	mostEditScenarios = 120
 	// groupsInRound is how many groups are tried before what they have shown decides on the next.
 	groupsInRound = 4
+	// asTest ends the name of a case that repeats a trial.
+	asTest = ", as a test"
 )
 
 // editing is the part of edits in progress. Groups are tried without being reported. One that shows a problem is split
@@ -32,6 +35,9 @@ type editing struct {
 	spent         int
 	// found holds the fingerprints of all that has been reported.
 	found []string
+	// shown holds, for each field, the findings that its edits have shown, and tested the field of each test.
+	shown  map[editKey][]string
+	tested map[string]editKey
 	// unsplit holds the confirmations of groups whose problem may need several edits.
 	unsplit []suspicion
 	// judged holds the edits that have had their verdict, and covered their fields.
@@ -60,6 +66,7 @@ func (e *explorer) edit(ctx context.Context, attempt int) (reports.PartCoverage,
 		return reports.PartCoverage{}, err
 	}
 	x := &editing{explorer: e, attempt: attempt, names: map[string]int{}, judged: map[editKey]bool{}, covered: map[editKey]bool{}, blocks: map[editKey]int{}, effects: newEffects()}
+	x.shown, x.tested = map[editKey][]string{}, map[string]editKey{}
 	x.begin(ctx, plans)
 	for e.pool.going(ctx) && e.hasTime() && len(x.urgent)+len(x.queue) > 0 && (e.plan.Exhaustive || x.spent < mostEditScenarios) {
 		x.round(ctx)
@@ -170,6 +177,12 @@ func (x *editing) named(g *group) *group {
 // follow acts on an outcome, and returns the tests that it calls for.
 func (x *editing) follow(g *group, o *outcome) (confirmations []Case) {
 	x.effects.note(g, o)
+	for _, f := range o.problems {
+		// Another key of one map that stays on one object is the same fault.
+		if len(g.Batch) == 1 && f.Class == trace.EditNotApplied && slices.Contains(x.shown[g.field()], f.Fingerprint) {
+			x.found = append(x.found, f.Fingerprints()...)
+		}
+	}
 	o.problems = slices.DeleteFunc(o.problems, func(f verdict.Finding) bool { return f.Among(x.found) })
 	hasProblem := len(o.problems) > 0 || o.troubled
 	switch {
@@ -180,6 +193,7 @@ func (x *editing) follow(g *group, o *outcome) (confirmations []Case) {
 		return x.split(g, o)
 	case hasProblem && x.effects.trusts(g, o):
 		x.judge(g, false)
+		x.tested[g.name] = g.field()
 		return []Case{o.confirmation(g)}
 	case hasProblem, o.trial.Doubt != "" && !o.refused && !o.undoRefused:
 		x.report.Unchecked = append(x.report.Unchecked,
@@ -235,9 +249,10 @@ func (x *editing) split(g *group, o *outcome) (confirmations []Case) {
 	for i := range suspects {
 		one := part(suspects[i : i+1])
 		// Its marker is where it should not be, so no trial is needed first.
-		if marked && one.undoOnly && len(one.Needs())+len(one.Batch[0].Given) == 0 && x.effects.trusts(g, o) {
-			x.judge(one, false)
-			confirmations = append(confirmations, generated(trace.Edits, trace.Test, x.named(one).name, one.lines(true)))
+		if marked && one.undoOnly && x.shown[one.field()] == nil && len(one.Needs())+len(one.Batch[0].Given) == 0 && x.effects.trusts(g, o) {
+			x.judge(x.named(one), false)
+			x.tested[one.name] = one.field()
+			confirmations = append(confirmations, generated(trace.Edits, trace.Test, one.name, one.lines(true)))
 			continue
 		}
 		parts = append(parts, one)
@@ -262,16 +277,18 @@ func (x *editing) split(g *group, o *outcome) (confirmations []Case) {
 // confirm runs tests, and notes what they find.
 func (x *editing) confirm(ctx context.Context, cases ...Case) {
 	for i := range cases {
-		cases[i].Name += ", as a test"
+		cases[i].Name += asTest
 	}
 	for _, result := range x.runAll(ctx, x.inAttempt(x.attempt, cases)) {
 		for _, f := range result.Findings {
 			x.found = append(x.found, f.Fingerprints()...)
 		}
+		if result.Name == "" {
+			continue // It was not run.
+		}
+		field := x.tested[strings.TrimSuffix(result.Name, asTest)]
 		for _, d := range x.pool.first().Differences(result.Name) {
-			if result.Name != "" {
-				x.found = append(x.found, d.Fingerprints()...)
-			}
+			x.found, x.shown[field] = append(x.found, d.Fingerprints()...), append(x.shown[field], d.Fingerprint)
 		}
 	}
 }

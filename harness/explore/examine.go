@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/settle-harness/settle/harness/trace"
@@ -43,6 +44,11 @@ func (g *group) title() string {
 		return fmt.Sprintf("%s %s of %s", verb, e.Field, g.component)
 	}
 	return fmt.Sprintf("Edit %s of %s", words.Count(len(g.Batch), "field"), g.component)
+}
+
+// field identifies that of a single edit. Recovering from a bad image is another matter than changing it.
+func (g *group) field() editKey {
+	return editKey{kind: g.component, path: g.Batch[0].Field, value: strconv.FormatBool(g.recovers())}
 }
 
 func (g *group) recovers() bool { return g.Batch[0].Failing }
@@ -236,6 +242,6 @@ func (o *outcome) confirmation(g *group) Case {
 	case slices.ContainsFunc(o.problems, func(f verdict.Finding) bool { return f.Routes != nil }) && o.inEdit:
 		between = []trace.Line{then(scenarios.FreshAssertion)}
 	}
-	undo := !o.undoRefused || !o.inEdit
-	return generated(trace.Edits, trace.Test, g.name, g.lines(undo && !(o.refused && o.inEdit), between...))
+	undo := !o.inEdit || !o.undoRefused && !o.refused
+	return generated(trace.Edits, trace.Test, g.name, g.lines(undo, between...))
 }

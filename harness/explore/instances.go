@@ -123,7 +123,7 @@ func (e *explorer) instances(ctx context.Context, attempt int) (cases reports.Pa
 		}
 		for _, n := range o.suspect {
 			test := pairs[i].together(trace.Test)[n]
-			test.Name += ", as a test"
+			test.Name += asTest
 			tests = append(tests, test)
 		}
 	}

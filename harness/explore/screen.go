@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/settle-harness/settle/harness/trace"
 	"github.com/settle-harness/settle/scenarios/generate/edits"
 )
@@ -64,6 +66,9 @@ func (p Plan) editPlans() (plans []*editPlan, err error) {
 		}
 		for _, e := range generated.Edits {
 			key := ofKind{kind, e.Path, fmt.Sprint(e.Value, e.Failing)}
+			if gjson.Parse(e.Value).Type == gjson.Number && !p.Exhaustive && e.Risk == edits.Guess && len(e.Fallbacks) > 0 {
+				key.value = "a number" // Which one depends only on the sample.
+			}
 			if takes, _ := mine(e.Field); takes && !earlier[key] {
 				plan.chosen, earlier[key] = append(plan.chosen, e), true
 			}

@@ -92,6 +92,9 @@ func (s *Scenario) Replay(ctx context.Context, intent trace.Intent) error {
 		s.replayed = intent.Edits
 		return s.start(ctx, intent)
 	}
+	if err := s.start(ctx, trace.Intent{}); err != nil {
+		return err
+	}
 	for i, move := range moves {
 		if i == len(moves)-1 {
 			s.replayed = intent.Edits
