@@ -143,6 +143,7 @@ var _ = Describe("A disturbed run", func() {
 			Expect(r.look()).To(And(HaveField("AtRest", false), HaveField("Done", false)))
 		}
 		r.add(trace.Event{Injection: &trace.Injection{Kind: trace.HoldWatch, Phase: trace.Released}})
+		r.request(claim, trace.Refused, 422)
 		r.rest()
 		Expect(r.result()).To(end(verdict.Pass))
 	})

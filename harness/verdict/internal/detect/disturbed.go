@@ -34,6 +34,17 @@ func (v *View) followInjection(in *trace.Injection) {
 	v.Timers.prompted()
 }
 
+// excuseStale passes over a refusal after a lag, unless it recurs: the reconcile may have begun on what was stale.
+func (v *View) excuseStale(request *trace.Request) {
+	d := v.Scenario.Disturbed
+	if !d.Fresh || d.Last.Kind.Part() != trace.Lag {
+		return
+	}
+	if r := v.Scenario.Refusals[refusalKey{refusedObject(request.Object), request.Subresource}]; r != nil && !v.recurs(r) {
+		r.passed = true
+	}
+}
+
 // beginsAnew reports whether the event is a disturbance, after which the operator has to do some work over.
 func (e *Event) beginsAnew() bool { return e.Injection != nil && e.Injection.Phase != trace.Armed }
 

@@ -118,6 +118,7 @@ func (v *View) Follow(e *trace.Event) Event {
 	case e.Request != nil:
 		v.World.Wrote(e.Request.Object)
 		v.Scenario.Refusals.follow(e.Request, v.Now)
+		v.excuseStale(e.Request)
 	case e.Sample != nil:
 		v.Operator.sampled(v, e.Sample)
 		v.Timers.sampled(e.Sample, v.Now, v.Operator.Idle)
