@@ -101,7 +101,7 @@ func (e *EndStates) afterHistory(s *state, a *arrival) (all []Difference) {
 	}
 	for _, found := range findings {
 		d := a.difference(found, fresh)
-		d.Edited = true
+		d.Edited, d.editedFields = true, len(a.History.Paths)
 		all = append(all, d)
 	}
 	return all

@@ -83,6 +83,9 @@ type Difference struct {
 	Edited bool
 	// Disturbed means that the second route is the first with disturbances.
 	Disturbed bool
+
+	// editedFields counts those that the route has edited. The fewer, the better it shows the cause.
+	editedFields int
 }
 
 func (e *EndStates) add(intent trace.Intent, seen world.Snapshot, v *detect.View, scenario *openScenario) {
@@ -211,7 +214,9 @@ func (e *EndStates) differences(include func(*state, *arrival) bool) []Differenc
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Difference) int { return len(a.Routes[1]) - len(b.Routes[1]) })
+	slices.SortStableFunc(all, func(a, b Difference) int {
+		return cmp.Or(a.editedFields-b.editedFields, len(a.Routes[1])-len(b.Routes[1]))
+	})
 	return distinctDifferences(all)
 }
 
