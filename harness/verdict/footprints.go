@@ -41,6 +41,7 @@ func (f *footprints) observe(v *detect.View, e *detect.Event) *trace.Footprint {
 func (f *footprints) close(w *world.World) *trace.Footprint {
 	done := f.open
 	done.Informers = slices.Clone(f.informers)
+	done.Accesses = slices.DeleteFunc(done.Accesses, func(a trace.Access) bool { return w.Object(a.Object) != nil && w.Object(a.Object).IsLock() })
 	for _, ref := range slices.SortedFunc(slices.Values(lists.Unique(f.created)), trace.Ref.Compare) {
 		o := w.Object(ref)
 		holdsData := world.Kept(ref) && (!ref.Is("", "Namespace") || w.HoldsData(ref.Name))

@@ -42,7 +42,8 @@ var _ = Describe("The injector", func() {
 				defer mu.Unlock()
 				phases = append(phases, e.Injection.Phase)
 			},
-			Touch: func(context.Context, *proxy.Request) error { forwarded = append(forwarded, "touch"); return nil },
+			Elects: func(r *proxy.Request) bool { return r.Object.Name == "w-lock" },
+			Touch:  func(context.Context, *proxy.Request) error { forwarded = append(forwarded, "touch"); return nil },
 		}
 		DeferCleanup(in.Disarm)
 	})
@@ -73,6 +74,11 @@ var _ = Describe("The injector", func() {
 		outcome = trace.Changed
 		Expect([]int{update("w-1", ""), update("other", ""), update("w-1", "dryRun=All"), update("w-2", ""), update("w-2", "")}).To(Equal([]int{200, 200, 200, 503, 200}))
 		Expect(forwarded).To(HaveLen(5))
+	})
+
+	It("spares leader election", func() {
+		in.Arm(0, trace.Disturbance{Kind: trace.FailRequest, Operation: trace.AnyWrite, Object: named, Code: 500})
+		Expect([]int{update("w-lock", ""), update("w-1", "")}).To(Equal([]int{200, 500}))
 	})
 
 	It("loses an answer only after the write, and finds a create by the name in its body", func() {

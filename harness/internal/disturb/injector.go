@@ -21,6 +21,8 @@ type Injector struct {
 	Record func(trace.Event)
 	// Touch gives the object of a request a new resourceVersion.
 	Touch func(context.Context, *proxy.Request) error
+	// Elects reports whether a request is about a leader's lock, which may be a ConfigMap.
+	Elects func(*proxy.Request) bool
 
 	mu    sync.Mutex
 	rules []*rule
@@ -118,7 +120,7 @@ func (in *Injector) Link(next proxy.Handler) proxy.Handler {
 		switch {
 		case operation == trace.WatchObjects:
 			return in.watch(r, next)
-		case !armed:
+		case !armed || in.Elects(r):
 			return next(r)
 		case cached:
 			return next(in.backdated(r))

@@ -16,9 +16,14 @@ import (
 
 // prepareDisturbances makes what disturbs the operator.
 func (s *Session) prepareDisturbances(context.Context) error {
-	s.Injector = &disturb.Injector{Record: s.Recording.Append, Touch: s.touch}
+	s.Injector = &disturb.Injector{Record: s.Recording.Append, Touch: s.touch, Elects: s.elects}
 	s.onClose(s.Injector.Disarm)
 	return nil
+}
+
+func (s *Session) elects(r *proxy.Request) bool {
+	object, _ := s.Watcher.Latest(r.Resource, r.Object)
+	return object.LeaderLock
 }
 
 // touch stores the object of a request again with nothing changed but its managedFields. An annotation would

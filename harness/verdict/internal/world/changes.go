@@ -8,8 +8,8 @@ import (
 
 const leaderAnnotation = "metadata.annotations[control-plane.alpha.kubernetes.io/leader]"
 
-// isLock reports whether the object serves leader election.
-func (o *Object) isLock() bool { return o.Fields[leaderAnnotation] != "" }
+// IsLock reports whether the object serves leader election.
+func (o *Object) IsLock() bool { return o.Fields[leaderAnnotation] != "" }
 
 // Heartbeat reports whether a change to an object is leader election or a sign of life, not content.
 func Heartbeat(c *trace.Change, o *Object) bool {
@@ -17,7 +17,7 @@ func Heartbeat(c *trace.Change, o *Object) bool {
 	case c.Object.Routine():
 		return true
 	case c.Op != trace.Updated:
-		return o.isLock()
+		return o.IsLock()
 	}
 	return len(c.Fields) == 1 && c.Fields[0].Path == leaderAnnotation
 }

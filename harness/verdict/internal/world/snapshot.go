@@ -74,7 +74,7 @@ func (w *World) Snapshot(scope Scope) Snapshot {
 	isUsers := func(ref trace.Ref, _ *Object) bool { return scope.IsUsers(ref) }
 	isApplied := func(ref trace.Ref, _ *Object) bool { return scope.IsApplied != nil && scope.IsApplied(ref) }
 	for ref, o := range w.objects {
-		isState := o.Origin != ByOthers && !ref.Routine() && !o.isLock() && w.Concerns(ref)
+		isState := o.Origin != ByOthers && !ref.Routine() && !o.IsLock() && w.Concerns(ref)
 		applied := isState && w.descends(ref, o, isApplied)
 		if !isState || !applied && w.descends(ref, o, isUsers) || w.Belongs(scope.Ignored.Families, ref, o) {
 			continue
