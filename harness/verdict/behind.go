@@ -46,7 +46,9 @@ func (b *behind) excused(f detect.Finding) {
 // endStep returns what could not be checked in a step that has ended, and why, or "".
 func (b *behind) endStep(step *openStep) (unchecked string) {
 	before := b.mask
-	b.mask = ""
+	if step.Kind != trace.Probe {
+		b.mask = "" // A probe gives no end state in place of the one that the step before it lacks.
+	}
 	if step.degraded {
 		slices.Sort(b.blocking)
 		b.mask = "the known " + cmp.Or(strings.Join(b.blocking, " and "), "findings")

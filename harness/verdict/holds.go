@@ -24,7 +24,7 @@ func (j *Judge) check(sample *trace.Sample) {
 	if j.step.progress.Done {
 		return // A detector has called a halt.
 	}
-	all.Holds = j.dropExcused(j.dropKnown(j.dropAbsent(sample, all.Holds)))
+	all.Holds = j.dropExcused(j.dropKnown(sample, j.dropAbsent(sample, all.Holds)))
 	if j.haltAtUndeclared(sample, all.Holds) {
 		return
 	}
@@ -33,7 +33,7 @@ func (j *Judge) check(sample *trace.Sample) {
 }
 
 // dropKnown reports the holds that are known findings. It drops them, and those that they excuse.
-func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
+func (j *Judge) dropKnown(sample *trace.Sample, holds []detect.Hold) (left []detect.Hold) {
 	v := j.view
 	var excusing []detect.Hold
 	still := v.Now-v.Step.LastChange >= v.Thresholds.Still
@@ -54,7 +54,9 @@ func (j *Judge) dropKnown(holds []detect.Hold) (left []detect.Hold) {
 	}
 	return slices.DeleteFunc(left, func(h detect.Hold) bool {
 		excused := slices.ContainsFunc(excusing, func(known detect.Hold) bool { return known.Excuses(h) })
-		j.step.excuse(detect.Excuse{Degrades: excused && h.Rank != detect.RankSpinning})
+		// An edit is applied as far as it can be without the operand, as it is where that is declared absent.
+		onlyOperands := excused && v.Step.Edits != "" && !slices.ContainsFunc(excusing, func(known detect.Hold) bool { return !j.operands.Cause(v, sample, known) })
+		j.step.excuse(detect.Excuse{Degrades: excused && !onlyOperands && h.Rank != detect.RankSpinning})
 		return excused
 	})
 }

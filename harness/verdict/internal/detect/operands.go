@@ -184,6 +184,11 @@ func (d *Operands) declaration(missing []unreached) string {
 	return "absentOperands: [" + strings.Join(slices.Compact(patterns), ", ") + "]"
 }
 
+// Cause reports whether operands that cannot be reached are the only cause of a hold.
+func (d *Operands) Cause(v *View, sample *trace.Sample, h Hold) bool {
+	return d.Rules != nil && d.behind(v, sample, &h) != nil
+}
+
 // behind returns the operands whose absence is the only cause of a hold, or nil.
 func (d *Operands) behind(v *View, sample *trace.Sample, h *Hold) []unreached {
 	f := &h.Finding
