@@ -92,6 +92,15 @@ var _ = Describe("An edited spec", func() {
 		}),
 	)
 
+	It("takes a claim that has grown in place of its template", func() {
+		const size = "spec.volumeClaimTemplates[data].spec.resources.requests.storage"
+		claim := trace.Ref{Kind: "PersistentVolumeClaim", Namespace: "ns", Name: "data"}
+		small, large := func() { r.set(servers, size, "1Gi") }, func() { r.set(servers, size, "2Gi") }
+		Expect(compare(small, nothing, large)).To(notApplied(servers))
+		r = open()
+		Expect(compare(small, func() { r.set(claim, "spec.resources.requests.storage", "2Gi") }, large)).To(BeEmpty())
+	})
+
 	It("blames a workload that lags only if the resource was up", func() {
 		rolls := func() { r.set(servers, "spec.template.image", "new") }
 		Expect(compare(nothing, nothing, rolls)).To(notApplied(servers))

@@ -17,7 +17,7 @@ func (h History) withoutHistory(deltas []world.Delta) (left []world.Delta) {
 			continue
 		}
 		d.Fields = slices.DeleteFunc(slices.Clone(d.Fields), func(f trace.Field) bool {
-			return world.IsResidue(d.Ref, f) || h.mayWait(d, f.Path) || h.isDefaultedPolicy(f.Path)
+			return world.IsResidue(d.Ref, f) || h.mayWait(d, f.Path) || h.isDefaultedPolicy(f.Path) || h.bypassesTemplate(f.Path)
 		})
 		if len(d.Fields) > 0 || d.Unmatched() {
 			left = append(left, d)
@@ -60,6 +60,12 @@ func (h History) mayWait(d world.Delta, path trace.Path) bool {
 func (h History) isDefaultedPolicy(path trace.Path) bool {
 	isPolicy := func(p trace.Path) bool { return strings.HasSuffix(strings.ToLower(string(p)), "pullpolicy") }
 	return isPolicy(path) && !slices.ContainsFunc(h.Paths, isPolicy)
+}
+
+// bypassesTemplate reports whether a field is in a StatefulSet's claim templates, which cannot change, and the operator
+// has changed claims themselves instead.
+func (h History) bypassesTemplate(path trace.Path) bool {
+	return h.changedClaim && path.Under("spec.volumeClaimTemplates")
 }
 
 // fields names those of the edits.

@@ -50,6 +50,8 @@ type History struct {
 
 	// changed holds what the operator changed after the last edit, and whether in the template of its Pods.
 	changed map[trace.Ref]bool
+	// changedClaim means that it has changed a PersistentVolumeClaim after some edit.
+	changedClaim bool
 	// rewritten holds what it wrote without a change, and so has not held back.
 	rewritten map[trace.Ref]bool
 }
@@ -162,6 +164,9 @@ func (r *Replies) History(v *View) History {
 	}
 	if len(v.Step.Edit.Paths) > 0 {
 		h.changed, h.rewritten = r.effects.changed, r.effects.rewritten
+		for ref := range h.changed {
+			h.changedClaim = h.changedClaim || ref.Is("", "PersistentVolumeClaim")
+		}
 		h.Inert = len(r.effects.changed) == 0 && !r.effects.inStatus
 	} else if v.Step.HasBoth() {
 		h.Refused = r.declinesSecond(v)
