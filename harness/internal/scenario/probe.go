@@ -23,8 +23,7 @@ func (s *stepper) act(ctx context.Context, a action) error {
 		first.upgradedFrom = cmp.Or(s.intent.Version, profile.Current)
 	}
 	_, visited := s.shared.visited.LoadOrStore(first, true)
-	// Nearly every state of a generated edit or instance is new, and has the timers of one that the orders visit.
-	a.firstVisit = !visited && !a.trusted && s.Part != trace.Edits && s.Part != trace.Instances
+	a.firstVisit = !visited && !a.trusted
 	if s.Purpose != trace.Test || slices.Contains(s.Tags, scenarios.NoProbeTag) {
 		return s.step(ctx, a)
 	}

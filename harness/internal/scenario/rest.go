@@ -75,7 +75,10 @@ func (s *stepper) progress() verdict.Progress {
 }
 
 func (s *stepper) occasion(a action) wait.Occasion {
-	return wait.Occasion{Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit, Trusted: a.trusted}
+	return wait.Occasion{
+		Causes: s.causes, Bounds: s.slot.Profile.Bounds, FirstVisit: a.firstVisit, Trusted: a.trusted,
+		Brief: s.Part == trace.Edits || s.Part == trace.Instances,
+	}
 }
 
 // patience is the length of a second look. Where no metrics vouch for the operator, that is the whole quiet

@@ -11,6 +11,8 @@ import (
 const (
 	// margin is added to twice a known delay, for a timer that runs late.
 	margin = 100 * time.Millisecond
+	// briefPeriod is the longest of the shortest timers.
+	briefPeriod = 150 * time.Millisecond
 	// retryWindow is the longest first backoff that is waited for. Crossplane's is a second.
 	retryWindow = 2200 * time.Millisecond
 )
@@ -45,6 +47,9 @@ type Occasion struct {
 	Thorough bool
 	// Trusted gives no timer its whole window only because the causes are new.
 	Trusted bool
+	// Brief is for the many states that differ little from a known one. Whether or not one is new, only the
+	// shortest timers are seen to run.
+	Brief bool
 }
 
 // Window is the longest wait for a timer. It is a little over the quiet window, so that a timer of just
@@ -112,7 +117,11 @@ func (t *Timers) leftOf(o Occasion, p verdict.Progress, timer verdict.Timer, lul
 	if !known && (!o.Trusted || timer.Retry) || o.Thorough {
 		return whole
 	}
-	if o.FirstVisit && !timer.Ran && !timer.Retry {
+	switch {
+	case timer.Ran || timer.Retry || o.Trusted:
+	case o.Brief:
+		lull = max(lull, briefPeriod)
+	case o.FirstVisit:
 		lull = max(lull, t.periods[timer.Controller])
 	}
 	if lull == 0 {
