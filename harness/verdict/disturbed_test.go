@@ -125,6 +125,18 @@ var _ = Describe("A disturbed run", func() {
 		Entry("is only not-ready otherwise", false, trace.NotReady),
 	)
 
+	It("asks for a reconcile in place of a retry, even if the error was counted together with a success", func() {
+		r.scenario(trace.Scenario{})
+		r.install("a")
+		r.inject(trace.FailRequest, config, trace.Fired)
+		r.look()
+		Expect(r.NeedsReconcile()).To(BeFalse())
+		r.reconcile()
+		r.fail()
+		r.look()
+		Expect(r.NeedsReconcile()).To(BeTrue())
+	})
+
 	It("does not pass if its disturbance never fired", func() {
 		r.scenario(trace.Scenario{})
 		r.inject(trace.KillAfter, config)

@@ -227,3 +227,24 @@ var _ = DescribeTable("A status that goes back and forth", func(rolling bool, wa
 	Entry("follows a rolling update", true, verdict.Pass),
 	Entry("is a fight without one", false, verdict.Fail),
 )
+
+var _ = DescribeTable("A controller that backs off", func(errors int, want verdict.Status) {
+	r := begin()
+	r.install("a")
+	retries := 0
+	r.during(0, func(i int) {
+		if i < 1<<retries/10 {
+			return
+		}
+		if retries++; retries <= errors {
+			r.fail()
+			return
+		}
+		r.reconcile()
+		r.controller().Requeues++
+	})
+	Expect(r.result().Status).To(Equal(want))
+},
+	Entry("is only waiting if requeues follow its one error", 1, verdict.Pass),
+	Entry("is failing if the errors go on", 100, verdict.Fail),
+)

@@ -49,7 +49,9 @@ func (v *View) excuseStale(request *trace.Request) {
 func (e *Event) beginsAnew() bool { return e.Injection != nil && e.Injection.Phase != trace.Armed }
 
 // MayRecover reports whether the operator has a timer or a retry pending that may undo what a disturbance has done.
-func (v *View) MayRecover() bool { return len(v.Timers.sleepers())+len(v.Operator.failing()) > 0 }
+func (v *View) MayRecover() bool {
+	return len(v.Timers.sleepers())+len(v.Operator.names(func(c *controller) bool { return c.mayRetry })) > 0
+}
 
 // Blame returns a finding as that of the latest disturbance, if it is of a class that only says what the harm was.
 func (d Disturbed) Blame(f Finding) Finding {

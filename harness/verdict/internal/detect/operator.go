@@ -39,6 +39,10 @@ type controller struct {
 	firstError, lastRetry time.Duration
 	// failed means that its latest reconciles all failed; erred that one of the latest retries was an error.
 	failed, erred bool
+	// errors counts those among the retries, and requeuesSince the requeues after the last of them.
+	errors, requeuesSince int
+	// mayRetry means that one of its latest reconciles asked for a retry, however long the backoff may be.
+	mayRetry bool
 	// spins counts reconciles without an error since the cluster last changed.
 	spins int
 	// laps counts all reconciles since the last change that is not ignored.
@@ -121,18 +125,30 @@ func (c *controller) sampled(m trace.Controller, now time.Duration, t *trace.Thr
 	// The count of errors falls when one turns out to be terminal, and so is not retried.
 	terminal, recovered := errors < 0, !c.failed && now-c.lastRetry > c.backoff(t)
 	if terminal || recovered {
-		c.retries, c.erred, c.failed = 0, false, false
+		c.retries, c.errors, c.erred, c.failed = 0, 0, false, false
 	}
-	if errors > 0 && !c.erred {
-		c.firstError, c.erred = now, true
-	}
+	c.countErrors(errors, requeues, now, t)
 	if errors+requeues > 0 {
 		c.retries, c.lastRetry = c.retries+errors+requeues, now
 	}
 	if reconciles > 0 {
 		c.failed = errors >= reconciles || c.plain.backingOff
+		c.mayRetry = c.failed || errors+requeues > 0
 		c.spins, c.laps = c.spins+reconciles-errors, c.laps+reconciles
 	}
+}
+
+// countErrors follows the errors among a row of retries. One or two that only requeues follow have been overcome.
+func (c *controller) countErrors(errors, requeues int, now time.Duration, t *trace.Thresholds) {
+	if errors <= 0 {
+		c.requeuesSince += requeues
+		c.erred = c.erred && (c.errors >= t.Recurring || c.requeuesSince < t.Recurring)
+		return
+	}
+	if !c.erred {
+		c.firstError, c.erred = now, true
+	}
+	c.errors, c.requeuesSince = c.errors+errors, 0
 }
 
 // backoff is twice the time by which the next retry is due.
