@@ -27,7 +27,7 @@ test:
 
 # The blind search for every fault, whole explorations, and upstream's real CRDs.
 test-long:
-	SETTLE_LONG=1 $(GINKGO) --procs 3 ./cmd/settle
+	SETTLE_LONG=1 $(GINKGO) ./cmd/settle
 
 # The servers run from bin/settle, so that the race detector needs no second build of them.
 race: build

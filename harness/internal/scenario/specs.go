@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/tidwall/gjson"
@@ -51,15 +52,15 @@ func (s *Scenario) original(intent trace.Intent, ref trace.Ref) profile.Object {
 
 // withEdits returns an intent with the digest of what the user wishes now.
 func (s *Scenario) withEdits(intent trace.Intent) trace.Intent {
-	var specs string
+	var specs strings.Builder
 	for _, ref := range slices.SortedFunc(maps.Keys(s.wishes.specs), trace.Ref.Compare) {
 		if s.original(intent, ref) != nil {
-			specs += ref.Group + ref.String() + s.wishes.specs[ref]
+			specs.WriteString(ref.Group + ref.String() + s.wishes.specs[ref])
 		}
 	}
 	intent.Edits = cmp.Or(s.replayed, s.wishes.others)
-	if specs != "" && s.replayed == "" {
-		intent.Edits = s.steps.slot.Secrets.Digest(intent.Edits + specs)
+	if specs.Len() > 0 && s.replayed == "" {
+		intent.Edits = s.steps.slot.Secrets.Digest(intent.Edits + specs.String())
 	}
 	return intent
 }
