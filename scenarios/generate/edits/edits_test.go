@@ -80,6 +80,14 @@ var _ = Describe("Generate", func() {
 			"baseURL: "+text+", password: "+text+", version: "+text+", paused: {type: boolean}, a: {type: integer, description: It is immutable.}", ""),
 	)
 
+	It("plans the same in every run", func() {
+		r := resource("a: {type: object, properties: {maxSkew: {type: integer}, topologyKey: "+text+", whenUnsatisfiable: "+text+"}}", "")
+		first := generate(r)
+		for range 50 {
+			Expect(generate(r)).To(Equal(first))
+		}
+	})
+
 	It("goes by the sample where there is no schema", func() {
 		Expect(specs(&scenarios.Resource{Sample: asJSON("spec: {a: {b: 4}}")})).To(ContainElements(`{"a":{"b":5}}`, `{"a":{}}`, `{}`))
 	})
@@ -159,3 +167,25 @@ var _ = Describe("A batch", func() {
 		Expect(fields(b.Named("spec.maxUnavailable differs, and so does resizing"))).To(ConsistOf(trace.Path("spec.maxUnavailableServers")))
 	})
 })
+
+// FuzzGenerate checks that any schema and sample are planned, and that every edit leaves valid JSON.
+func FuzzGenerate(f *testing.F) {
+	f.Add(`{"a":{"type":"string","pattern":"`+strings.Repeat("(", 40)+"a"+strings.Repeat(")+", 40)+`"}}`, `{}`)
+	f.Add(`{"a":{"type":"array","items":{"type":"object","required":["b"],"properties":{"b":{"type":"integer","minimum":3}}}}}`, `{"a":[{"b":4}]}`)
+	f.Add(`{"a":{"type":"object","additionalProperties":{"type":"string","enum":["x","y"]}},"image":{"type":"string"}}`, `{"a":{"b.c":"x"},"image":"a:1"}`)
+	f.Fuzz(func(t *testing.T, properties, spec string) {
+		if !gjson.Valid(properties) || !gjson.Valid(spec) {
+			return
+		}
+		r := &scenarios.Resource{
+			Schema: []byte(`{"type":"object","properties":{"spec":{"type":"object","properties":` + properties + `}}}`),
+			Sample: []byte(`{"spec":` + spec + `}`),
+		}
+		plan, _ := edits.Generate(r) // A schema that cannot be read has no edits.
+		for _, e := range plan.Edits {
+			if after := (edits.Batch{e}).After(r.Sample); !gjson.ValidBytes(after) {
+				t.Errorf("the edit of %s leaves %s", e.Field, after)
+			}
+		}
+	})
+}

@@ -32,7 +32,7 @@ func example(re *syntax.Regexp, variant int) string {
 	case syntax.OpAlternate:
 		return example(re.Sub[variant%len(re.Sub)], variant)
 	case syntax.OpStar, syntax.OpPlus:
-		return strings.Repeat(example(re.Sub[0], variant), 1+variant)
+		return repeat(example(re.Sub[0], variant), 1+variant)
 	case syntax.OpRepeat:
 		return strings.Repeat(example(re.Sub[0], variant), max(re.Min, min(re.Max, 1)))
 	default:
@@ -42,6 +42,15 @@ func example(re *syntax.Regexp, variant int) string {
 		}
 		return text.String()
 	}
+}
+
+// repeat leaves a long text as it is, since repeats inside repeats would multiply.
+func repeat(text string, count int) string {
+	const long = 64
+	if len(text) > long {
+		return text
+	}
+	return strings.Repeat(text, count)
 }
 
 // inClass returns a letter or a digit from pairs of bounds, or else any printable character among them.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/tidwall/gjson"
 )
 
 // shape is one of Kubernetes' own types, known by some of its members. Operators copy these through, so each gets one
@@ -108,7 +109,7 @@ func (f field) merged(patch string) string {
 		base = f.value.Raw
 	}
 	merged, _ := jsonpatch.MergePatch([]byte(base), []byte(patch)) // Both are objects.
-	return string(merged)
+	return gjson.GetBytes(merged, `@pretty:{"sortKeys":true}|@ugly`).Raw // The merge leaves the keys in a random order.
 }
 
 // isClaim reports whether the field is the spec of a PersistentVolumeClaim.

@@ -269,6 +269,10 @@ var _ = Describe("Init, writing only", func() {
 func FuzzInit(f *testing.F) {
 	f.Add("FROM a\nENV A=\"${B} $\"\nENTRYPOINT a b\\$c", "A = $(A)$(A)\nb:\n\tgo build -ldflags '-X a.b=$${c} $(A)' ./cmd", fullSample)
 	f.Add("COPY . /", "include Makefile", strings.Replace(fullSample, "name: one", `name: "a\n${b}"`, 1))
+	f.Add("RUN bash <(curl a)\nCMD <(a)", "b:\n\tdiff <(go build .) a", fullSample)
+	f.Add("RUN echo {1..9999999999}\nCMD {1..9999999999}", "\v:\n\tgo build", fullSample)
+	f.Add("ENV A=a\n"+strings.Repeat("ENV A=$A$A\n", 64), "A = a\n"+strings.Repeat("A := $(A)$(A)\n", 64)+"b:\n\tgo build $(A)", fullSample)
+	f.Add("RUN A=a; "+strings.Repeat("A=$A$A; ", 64), "A = "+strings.Repeat("$(A)", 4000)+"$(B)\nB = $(A)\nb:\n\tgo build $(B)", fullSample)
 	f.Fuzz(func(t *testing.T, dockerfile, makefile, sample string) {
 		dir, files := t.TempDir(), newProject()
 		files["Dockerfile"], files["Makefile"], files[samplePath] = dockerfile, makefile, sample

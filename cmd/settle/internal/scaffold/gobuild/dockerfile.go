@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/settle-harness/settle/cmd/settle/internal/scaffold/survey"
 )
@@ -69,9 +69,15 @@ func (d *dockerfile) words(text string) (words []string) {
 	if json.Unmarshal([]byte(text), &words) == nil {
 		return words
 	}
+	var parsed []*syntax.Word
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return nil
+		}
+		parsed = append(parsed, word)
+	}
 	variables := d.variables()
-	words, _ = shell.Fields(text, func(name string) string { return variables[name] })
-	return words
+	return fields(inertShell(func(name string) string { return variables[name] }), parsed)
 }
 
 func (d *dockerfile) follow(instruction, options, text string) {

@@ -14,7 +14,7 @@ import (
 var (
 	continuation = regexp.MustCompile(`[ \t]*\\\n\s*`)
 	assignment   = regexp.MustCompile(`^\s*(?:export\s+|override\s+)?([\w.-]+)\s*([:?+!]*)=\s*((?:\\#|[^#])*)`)
-	rule         = regexp.MustCompile(`^([^\s:#][^:=#]*):`)
+	rule         = regexp.MustCompile(`^([^\s:#][^\s:=#]*)[^:=#]*:`)
 	inclusion    = regexp.MustCompile(`^-?include\s+(\S+)`)
 	// innermost matches a reference that has no other inside it.
 	innermost = regexp.MustCompile(`\$(?:\(([^$()]*(?:\([^$()]*\)[^$()]*)*)\)|\{([^${}]*)\})`)
@@ -63,7 +63,7 @@ func (m *makefile) include(dir, name string) {
 		case inclusion.MatchString(line):
 			m.include(dir, path.Join(dir, m.expand(inclusion.FindStringSubmatch(line)[1])))
 		case rule.MatchString(line):
-			target = strings.Fields(rule.FindStringSubmatch(line)[1])[0]
+			target = rule.FindStringSubmatch(line)[1]
 		}
 	}
 }
@@ -72,27 +72,28 @@ func (m *makefile) assign(name, operator, value string) {
 	old, set := m.variables[name]
 	switch {
 	case operator == "+":
-		m.variables[name] = old + " " + value
+		m.variables[name] = bounded(old + " " + value)
 	case operator == "!":
 		m.variables[name] = unknown
 	case operator != "?" || !set:
-		m.variables[name] = strings.NewReplacer("$("+name+")", old, "${"+name+"}", old).Replace(value)
+		m.variables[name] = bounded(strings.NewReplacer("$("+name+")", old, "${"+name+"}", old).Replace(bounded(value)))
 	}
 }
 
 // expand replaces variables by their values, and functions by unknown.
 func (m *makefile) expand(text string) string {
-	const rounds, longest, dollar = 20, 1 << 16, "\x00"
+	const rounds, dollar = 20, "\x00"
+	room := 4 * longestValue
 	for range rounds {
 		before := strings.ReplaceAll(text, "$$", dollar)
 		text = innermost.ReplaceAllStringFunc(before, func(reference string) string {
 			name := reference[2 : len(reference)-1]
-			if strings.ContainsAny(name, " :*") {
+			if room -= len(m.variables[name]); room < 0 || strings.ContainsAny(name, " :*") {
 				return unknown
 			}
 			return m.variables[name]
 		})
-		if text == before || len(text) > longest {
+		if text == before {
 			break
 		}
 	}

@@ -1,7 +1,6 @@
 package gobuild
 
 import (
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -10,9 +9,6 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
-
-// unknown stands for text that only running something would tell.
-const unknown = "\uFFFD"
 
 // recipe is one way in which the project builds a program.
 type recipe struct {
@@ -34,18 +30,12 @@ func recipesIn(origin, dir, script string, variables map[string]string) (recipes
 		return nil
 	}
 	assigned := map[string]string{}
-	config := &expand.Config{
-		Env: expand.FuncEnviron(func(name string) string {
-			if value, ok := assigned[name]; ok {
-				return value
-			}
-			return variables[name]
-		}),
-		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
-			_, err := io.WriteString(w, unknown)
-			return err
-		},
-	}
+	config := inertShell(func(name string) string {
+		if value, ok := assigned[name]; ok {
+			return value
+		}
+		return variables[name]
+	})
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Assign:
@@ -53,7 +43,7 @@ func recipesIn(origin, dir, script string, variables map[string]string) (recipes
 				assigned[node.Name.Value], _ = expand.Literal(config, node.Value)
 			}
 		case *syntax.CallExpr:
-			words, _ := expand.Fields(config, node.Args...)
+			words := fields(config, node.Args)
 			if len(words) == 2 && words[0] == "cd" && !path.IsAbs(words[1]) {
 				dir = path.Join(dir, words[1])
 			}
