@@ -71,7 +71,7 @@ var _ = Describe("each fault and habit of the broker operator", Label("long"), f
 			if trace.Class(fault.Class).Info().NeedsDeadline {
 				args = append(args, "--settle-within", "20s")
 			}
-			w.settle(exitCodes[fault.Outcome], w.onSharedCluster(args...)...)
+			w.settle(exitCodes[fault.Outcome], w.onClusterFor(route, args...)...)
 			Expect(w.classes("settle-out")).To(ConsistOf(slices.DeleteFunc([]string{fault.Class}, func(class string) bool { return class == "" })))
 
 			report := w.report("settle-out")

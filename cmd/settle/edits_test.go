@@ -65,7 +65,8 @@ var _ = Describe("edits", func() {
 			w.settle(1, "check", "settle-out", "--out", "again")
 			Expect(w.report("again").Findings).To(HaveLen(len(report.Findings)))
 			for _, f := range report.Findings {
-				w.settle(1, w.onSharedCluster(append([]string{"run", filepath.Join("settle-out", f.Feature), "--out", "rerun"}, subject...)...)...)
+				saved := filepath.Join(w.dir, "settle-out", f.Feature)
+				w.settle(1, w.onClusterFor(saved, append([]string{"run", saved, "--out", "rerun"}, subject...)...)...)
 				Expect(w.classes("rerun")).To(ContainElement(string(class)))
 			}
 		},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"regexp"
 	"sync"
@@ -47,4 +48,14 @@ var shared = sync.OnceValue(func() sharedCluster {
 func (w *workspace) onSharedCluster(args ...string) []string {
 	w.env = append(w.env, "KUBECONFIG="+shared().kubeconfig)
 	return append(args, "--backend", "existing", "--context", shared().context)
+}
+
+// onClusterFor is onSharedCluster, unless the feature sets the state of Pods. That needs the run's own simulated node.
+func (w *workspace) onClusterFor(feature string, args ...string) []string {
+	text, err := os.ReadFile(feature)
+	Expect(err).NotTo(HaveOccurred())
+	if bytes.Contains(text, []byte("Pods with")) {
+		return args
+	}
+	return w.onSharedCluster(args...)
 }
