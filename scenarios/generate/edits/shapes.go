@@ -108,7 +108,7 @@ func (f field) merged(patch string) string {
 	if f.value.IsObject() {
 		base = f.value.Raw
 	}
-	merged, _ := jsonpatch.MergePatch([]byte(base), []byte(patch)) // Both are objects.
+	merged, _ := jsonpatch.MergePatch([]byte(base), []byte(patch))       // Both are objects.
 	return gjson.GetBytes(merged, `@pretty:{"sortKeys":true}|@ugly`).Raw // The merge leaves the keys in a random order.
 }
 
