@@ -80,9 +80,6 @@ var _ = Describe("An edited spec", func() {
 		Entry("for a Job that has run", also(trace.Ref{Group: "batch", Kind: "Job", Namespace: "ns", Name: "migrate"}, "spec.a", "1")),
 		Entry("if a warning Event refuses it", warns("Warning Unsupported: it cannot grow")),
 		Entry("if a condition does", func() { r.set(widget, "status.conditions[Degraded].status", "True") }),
-		Entry("if a good condition says what it leaves alone", func() {
-			r.set(widget, "status.conditions[Reconciled].status", "True", "status.conditions[Reconciled].reason", "SizeIgnored")
-		}),
 		Entry("if a phase does", func() { r.set(widget, "status.phase", "Failed") }),
 	)
 

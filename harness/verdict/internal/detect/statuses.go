@@ -14,8 +14,6 @@ var (
 	// refusing matches the words in which a status says that something is wrong.
 	refusing = regexp.MustCompile(`(?i)error|fail|invalid|unsupported|not ?(supported|allowed|permitted|found|valid|possible)|` +
 		`can ?not|can't|unable|immutable|refus|reject|denied|forbid|ignor|missing|conflict|duplicate|already`)
-	// declining matches the reasons by which even a good condition says that part of the spec is not acted on.
-	declining = regexp.MustCompile(`(?i)unmanaged|ignor|skipp|paused|suspended|unsupported|not(managed|supported)`)
 	// badNews matches the types of conditions that are False when all is well.
 	badNews = regexp.MustCompile(`(?i)degraded|error|fail|invalid|stalled|blocked|refused|rejected|unsupported|warning|conflict`)
 	// goodNews matches those that are True when all is well, and serving those among them that follow the Pods.
@@ -59,8 +57,7 @@ func objectionOf(fields map[trace.Path]string, list trace.Path, name, changed st
 	member := func(key string) string { return fields[list.Item(name).Child(key)] }
 	status, why := member("status"), strings.TrimSpace(unquoted(member("reason"))+" "+unquoted(member("message")))
 	explains := (changed == "reason" || changed == "message") && refusing.MatchString(member(changed)) && !isGood(name, status)
-	declines := changed == "reason" && declining.MatchString(member(changed))
-	if !explains && !declines && (changed != "status" || !isBad(name, status)) {
+	if !explains && (changed != "status" || !isBad(name, status)) {
 		return objection{}
 	}
 	return objection{
