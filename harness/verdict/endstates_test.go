@@ -46,12 +46,14 @@ var _ = Describe("End states", func() {
 
 	DescribeTable("compares a field that only has revision in its name",
 		func(path string) { Expect(explore(lastWins(path))).To(HaveLen(1)) },
-		Entry(nil, "spec.source.targetRevision"), Entry(nil, "spec.containers[main].env[MODEL_REVISION].value"),
+		Entry(nil, "spec.source.targetRevision"), Entry(nil, "metadata.labels.srv"), Entry(nil, "spec.containers[main].env[MODEL_REVISION].value"),
 	)
 
 	DescribeTable("leaves out",
 		func(act func(last string)) { Expect(explore(act)).To(BeEmpty()) },
 		Entry("a generation's copy", lastWins("status.observedGeneration")),
+		Entry("a copy of a resourceVersion", lastWins("metadata.annotations[example.com/resource-version]")),
+		Entry("one under its short name", lastWins("metadata.labels.parent-rv")),
 		Entry("a revision counter", lastWins("metadata.annotations[deployment.kubernetes.io/revision]")),
 		Entry("a cluster IP", lastWins("spec.clusterIP")),
 		Entry("a time", func(last string) { r.set(config, "status.since", stamp(int(last[0]))) }),

@@ -10,7 +10,8 @@ import (
 )
 
 // bookkeeping matches the fields that count history, and those that the API server allocates.
-var bookkeeping = regexp.MustCompile(`(?i)^(status|metadata|spec\.template\.metadata)\b.*(generation|revision|resourceVersion)|^spec\.clusterIPs?$|\.(healthCheck)?nodePort$`)
+var bookkeeping = regexp.MustCompile(`(?i)^(status|metadata|spec\.template\.metadata)\b.*(generation|revision|resource[-_]?version|[-_./]rv\b)|` +
+	`^spec\.clusterIPs?$|\.(healthCheck)?nodePort$`)
 
 // IsTime reports whether a field's whole value is a date and time.
 func IsTime(value string) bool {
